@@ -2,4 +2,5 @@
 //!
 //! Data flows one way: host -> IR -> passes -> edits and tables -> readers -> reports.
 
+pub mod profiling;
 pub mod vm;

@@ -17,13 +17,18 @@ pub mod ec {
     pub const VM_STACK: usize = 0;
     pub const VM_STACK_SIZE: usize = 8;
     pub const CFP: usize = 16;
+    pub const FIBER: usize = 40;
     pub const THREAD: usize = 48;
+    pub const SERIAL: usize = 56;
     pub const RACTOR_ID: usize = 64;
 }
 
 /// `rb_thread_t`.
 pub mod thread {
+    pub const SELF: usize = 16;
     pub const EC: usize = 48;
+    /// 32 bits.
+    pub const SERIAL: usize = 212;
 }
 
 /// `rb_iseq_t`.
@@ -38,4 +43,105 @@ pub mod body {
     /// 32 bits, in words.
     pub const SIZE: usize = 4;
     pub const ENCODED: usize = 8;
+    /// 32 bits.
+    pub const OPT_NUM: usize = 28;
+    /// Points at `OPT_NUM + 1` words, each an index into `ENCODED`; null when `OPT_NUM` is 0.
+    pub const OPT_TABLE: usize = 48;
+    pub const LABEL: usize = 80;
+    /// 32 bits.
+    pub const FIRST_LINE: usize = 88;
+    pub const PARENT_ISEQ: usize = 168;
+    pub const LOCAL_ISEQ: usize = 176;
+    pub const JIT_ENTRY: usize = 304;
+    pub const JIT_ENTRY_CALLS: usize = 312;
+    pub const JIT_EXCEPTION: usize = 320;
+}
+
+/// `enum rb_iseq_type`, the values of `body::TYPE`.
+pub mod iseq_type {
+    pub const METHOD: u32 = 1;
+    pub const BLOCK: u32 = 2;
+    pub const RESCUE: u32 = 4;
+    pub const ENSURE: u32 = 5;
+    pub const EVAL: u32 = 6;
+    pub const PLAIN: u32 = 8;
+}
+
+/// `rb_callable_method_entry_t`.
+pub mod method_entry {
+    pub const DEF: usize = 16;
+    pub const OWNER: usize = 32;
+}
+
+/// `rb_method_definition_t`.
+pub mod method_def {
+    /// The type is the first word's low bits.
+    pub const TYPE_MASK: usize = 0xf;
+    pub const TYPE_ISEQ: usize = 0;
+    pub const TYPE_CFUNC: usize = 1;
+    /// Only for `TYPE_ISEQ`.
+    pub const ISEQ: usize = 8;
+    pub const ORIGINAL_ID: usize = 32;
+}
+
+/// An object's first word.
+pub mod object {
+    pub const TYPE_MASK: usize = 0x1f;
+    pub const T_CLASS: usize = 0x02;
+    pub const T_MODULE: usize = 0x03;
+    pub const T_IMEMO: usize = 0x1a;
+    /// On a `T_CLASS`.
+    pub const SINGLETON: usize = 0x2000;
+}
+
+/// Internal objects. `imemo::kind(first word) == imemo::ISEQ` tests for an iseq.
+pub mod imemo {
+    use super::object::{T_IMEMO, TYPE_MASK};
+
+    const SHIFT: usize = 12;
+    pub const ENV: usize = T_IMEMO;
+    pub const CREF: usize = T_IMEMO | 1 << SHIFT;
+    pub const SVAR: usize = T_IMEMO | 2 << SHIFT;
+    pub const METHOD_ENTRY: usize = T_IMEMO | 6 << SHIFT;
+    pub const ISEQ: usize = T_IMEMO | 7 << SHIFT;
+
+    /// `vm_svar`'s `cref_or_me`.
+    pub const SVAR_OWNER: usize = 8;
+    /// `rb_env_t`'s `ep`.
+    pub const ENV_EP: usize = 16;
+
+    pub const fn kind(flags: usize) -> usize {
+        flags & (TYPE_MASK | 0xf << SHIFT)
+    }
+}
+
+/// An environment. `ep` points at its flags, and the other two words lie below.
+pub mod env {
+    pub const ME_OR_CREF_BELOW: usize = 16;
+    /// The parent's `ep` with tag bits, unless `LOCAL` is set.
+    pub const PARENT_BELOW: usize = 8;
+    pub const PARENT_TAG: usize = 3;
+
+    pub const LOCAL: usize = 0x2;
+    pub const FINISH: usize = 0x20;
+    pub const CFRAME: usize = 0x80;
+
+    pub const MAGIC_MASK: usize = 0x7fff_0001;
+    pub const MAGIC_METHOD: usize = 0x1111_0001;
+    pub const MAGIC_BLOCK: usize = 0x2222_0001;
+    pub const MAGIC_CLASS: usize = 0x3333_0001;
+    pub const MAGIC_TOP: usize = 0x4444_0001;
+    pub const MAGIC_CFUNC: usize = 0x5555_0001;
+    pub const MAGIC_IFUNC: usize = 0x6666_0001;
+    pub const MAGIC_EVAL: usize = 0x7777_0001;
+    pub const MAGIC_RESCUE: usize = 0x7888_0001;
+    pub const MAGIC_DUMMY: usize = 0x7999_0001;
+}
+
+/// `RString`.
+pub mod string {
+    pub const LENGTH: usize = 16;
+    /// The bytes themselves, or with `NO_EMBED` in the first word a pointer to them.
+    pub const BYTES: usize = 24;
+    pub const NO_EMBED: usize = 0x2000;
 }
