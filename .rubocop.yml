@@ -1,0 +1,33 @@
+AllCops:
+  TargetRubyVersion: 3.2
+  NewCops: disable
+  SuggestExtensions: false
+  Exclude:
+    - .tools/**/*
+    - target/**/*
+    # Tests depend on these programs' exact lines and bytecode.
+    - test/zjit/cases/**/*
+
+Layout/LineLength:
+  Max: 120
+Layout/FirstArrayElementIndentation:
+  EnforcedStyle: consistent
+Layout/FirstHashElementIndentation:
+  EnforcedStyle: consistent
+Metrics:
+  Enabled: false
+Naming/MethodParameterName:
+  Enabled: false
+Naming/VariableNumber:
+  Enabled: false
+Style/Documentation:
+  Include:
+    - lib/**/*
+Style/FormatStringToken:
+  Enabled: false
+Style/NumericPredicate:
+  Enabled: false
+Style/StringLiterals:
+  EnforcedStyle: double_quotes
+Style/StringLiteralsInInterpolation:
+  EnforcedStyle: double_quotes

@@ -1,0 +1,59 @@
+# frozen_string_literal: true
+
+require "json"
+require "minitest/autorun"
+require "rbconfig"
+require "tmpdir"
+require_relative "../../bin/support/tools"
+require_relative "support/child"
+
+# Runs programs in child processes of the Ruby under test. Every test class has these methods.
+module TestHelper
+  ROOT = Tools::ROOT
+  RUBY = RbConfig.ruby
+  EXE = "#{ROOT}/exe/zjit-lens".freeze
+
+  # Runs `code` (as the file main.rb) or `file`, and returns a Child::Result: out, err, status, json.
+  # Nothing is implied: pass flags such as %w[--zjit-stats-quiet -rzjit/lens]. Options are those of Child.new.
+  def run_ruby(code = nil, file: nil, flags: [], args: [], **options)
+    file ||= write_file("main.rb", code)
+    run_command(RUBY, *flags, file, *args, **options)
+  end
+
+  # Like run_ruby, and fails the test unless the program succeeds.
+  def run_ruby!(...) = assert_success(run_ruby(...))
+
+  # Runs exe/zjit-lens in the test's own folder.
+  def run_cli(*args, **options) = run_command(RUBY, EXE, *args, chdir: tmpdir, **options)
+
+  def run_command(*command, **options) = Child.new(*command, **options).wait
+
+  def assert_success(result)
+    assert_predicate result.status, :success?, -> { result.to_s }
+    result
+  end
+
+  # A folder that lasts as long as the test.
+  def tmpdir = @tmpdir ||= File.realpath(Dir.mktmpdir("zjit-lens-test"))
+
+  def write_file(name, content)
+    path = File.join(tmpdir, name)
+    FileUtils.mkdir_p(File.dirname(path))
+    File.binwrite(path, content)
+    path
+  end
+
+  # The folder of a tool from bin/setup. Where it cannot be had the test is skipped, except in CI.
+  def tool(...)
+    Tools.install(...)
+  rescue Tools::Unavailable => e
+    ENV["CI"] ? raise : skip("skipped: #{e.message}")
+  end
+
+  def after_teardown
+    FileUtils.rm_rf(@tmpdir) if @tmpdir
+    super
+  end
+end
+
+Minitest::Test.include(TestHelper)
