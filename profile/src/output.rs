@@ -1,0 +1,63 @@
+//! Writes a file so that readers see the old one or the whole new one.
+
+use crate::{Error, Format, Profile};
+use std::fs::{self, Permissions};
+use std::io::{self, Write};
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+use tempfile::NamedTempFile;
+
+impl Profile {
+    pub fn write(&self, path: &Path, format: Format) -> Result<(), Error> {
+        let bytes = self.export(format);
+        match Target::of(path)? {
+            Target::Stream => fs::write(path, bytes)?,
+            Target::File(path, mut draft) => {
+                draft.as_file_mut().write_all(&bytes)?;
+                draft.as_file().sync_data()?;
+                draft.persist(path).map_err(io::Error::from)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Fails as `Profile::write` would, and leaves nothing behind.
+pub fn check_writable(path: &Path) -> Result<(), Error> {
+    Target::of(path).map(drop).map_err(Error::Io)
+}
+
+enum Target {
+    /// A device or a pipe, which renaming would replace.
+    Stream,
+    File(PathBuf, NamedTempFile),
+}
+
+impl Target {
+    fn of(path: &Path) -> io::Result<Self> {
+        let (path, permissions) = match fs::metadata(path) {
+            Ok(found) if !found.is_file() && !found.is_dir() => return Ok(Self::Stream),
+            Ok(found) => {
+                // Refuses a folder or a read-only file with the system's own error.
+                fs::OpenOptions::new().write(true).open(path)?;
+                (fs::canonicalize(path)?, found.permissions())
+            }
+            Err(error) if error.kind() == io::ErrorKind::NotFound && names_a_file(path) => {
+                (path.to_owned(), Permissions::from_mode(0o666))
+            }
+            Err(error) => return Err(error),
+        };
+        let folder = path.parent().unwrap_or(Path::new(""));
+        // tempfile would hide the errno of a failure inside a message, so the file is opened here.
+        let open = |draft: &Path| {
+            use std::os::unix::fs::OpenOptionsExt;
+            fs::OpenOptions::new().write(true).create_new(true).mode(permissions.mode()).open(draft)
+        };
+        let draft = tempfile::Builder::new().prefix(".zjit-lens").make_in(folder, open)?;
+        Ok(Self::File(path, draft))
+    }
+}
+
+fn names_a_file(path: &Path) -> bool {
+    path.file_name().is_some() && !path.as_os_str().as_encoded_bytes().ends_with(b"/")
+}
