@@ -16,6 +16,10 @@ Layout/FirstHashElementIndentation:
   EnforcedStyle: consistent
 Metrics:
   Enabled: false
+Naming/FileName:
+  Exclude:
+    - benchmarks/support/shims/*
+    - lib/zjit-lens.rb
 Naming/MethodParameterName:
   Enabled: false
 Naming/VariableNumber:
@@ -25,6 +29,8 @@ Style/Documentation:
     - lib/**/*
 Style/FormatStringToken:
   Enabled: false
+Style/HashSyntax:
+  EnforcedShorthandSyntax: either
 Style/NumericPredicate:
   Enabled: false
 Style/StringLiterals:

@@ -8,7 +8,7 @@ module Tools
 
   module_function
 
-  # kind is :conda, :debian or :"debian-source".
+  # kind is one of those that bin/setup lists.
   def install(kind, name, *packages)
     folder = IO.popen(["#{ROOT}/bin/setup", kind.to_s, name, *packages], &:read).chomp
     raise Unavailable, "could not install #{name} (#{packages.join(", ")})" if folder.empty?
@@ -16,10 +16,10 @@ module Tools
     folder
   end
 
-  # The load path of Debian's pure-Ruby packages, which run on any Ruby once unpacked.
-  def debian_load_path(name, *packages)
-    folder = install(:debian, name, *packages)
-    patterns = %w[usr/share/rubygems-integration/all/gems/*/lib{,/concurrent-ruby} usr/lib/ruby/vendor_ruby]
+  # The load path of pure-Ruby libraries, each given as "DEBIAN_PACKAGE=GEM:VERSION".
+  def load_path(name, libraries)
+    folder = install(:"ruby-libraries", name, *libraries)
+    patterns = %w[{usr/share/rubygems-integration/all/,}gems/*/lib{,/concurrent-ruby} usr/lib/ruby/vendor_ruby]
     Dir.glob(patterns, base: folder).map { |path| File.join(folder, path) }
   end
 end

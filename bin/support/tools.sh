@@ -77,3 +77,14 @@ install_debian-source() {
   locked "$tools/apt.lock" update_trixie
   mkdir -p "$1" && cd "$1" && trixie source --download-only "$2" && tar -xf ./*.orig.tar.* --strip-components=1
 }
+
+# Pure-Ruby libraries, each given as DEBIAN_PACKAGE=GEM:VERSION. Systems other than Debian get the gems.
+install_ruby-libraries() {
+  local libraries=("${@:2}")
+  if debian_mirror; then
+    install_debian "$1" "${libraries[@]%=*}"
+  else
+    use_ruby
+    "$RUBY" -S gem install --no-document --ignore-dependencies --install-dir "$1" "${libraries[@]#*=}"
+  fi
+}
