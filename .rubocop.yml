@@ -8,6 +8,9 @@ AllCops:
     # Tests depend on these programs' exact lines and bytecode.
     - test/zjit/cases/**/*
 
+# The gem installs on older Rubies than it serves.
+Gemspec/RequiredRubyVersion:
+  Enabled: false
 Layout/LineLength:
   Max: 120
 Layout/FirstArrayElementIndentation:

@@ -1,4 +1,12 @@
 # frozen_string_literal: true
 
+require_relative "lens/error"
+require_relative "lens/support"
 require_relative "lens/version"
+
+if ZJIT::Lens::Support.problem
+  require_relative "lens/inactive"
+  return
+end
+
 require "zjit/lens/zjit_lens"

@@ -1,0 +1,57 @@
+# frozen_string_literal: true
+
+require_relative "cli/command"
+require_relative "version"
+
+module ZJIT
+  module Lens
+    # The zjit-lens command. Each subcommand is the class of its name in cli/, loaded when it is asked for.
+    module CLI
+      COMMANDS = {
+        "stats" => "Run a command with ZJIT's counters on, and report the lines behind them",
+        "doctor" => "Check that the lens works on this Ruby"
+      }.freeze
+
+      class << self
+        # Returns the exit status: 2 for a mistake in the arguments or an input that cannot be used.
+        def run(argv)
+          name, *arguments = argv
+          case name
+          when "help", "-h", "--help" then arguments.empty? ? say(usage) : run([arguments[0], "--help"])
+          when "-v", "--version" then say("zjit-lens #{VERSION}")
+          else command(name).run(arguments)
+          end
+        rescue Error, OptionParser::ParseError => e
+          complain(e.message)
+          e.is_a?(LaunchError) ? e.status : 2
+        end
+
+        def complain(message)
+          $stderr.write("zjit-lens: #{message}\n")
+        rescue IOError, SystemCallError
+          nil
+        end
+
+        private
+
+        def command(name)
+          raise Error, "no command given\n\n#{usage}" unless name
+          raise Error, "unknown command #{name.inspect}\n\n#{usage}" unless COMMANDS.key?(name)
+
+          require_relative "cli/#{name}"
+          const_get(name.capitalize, false).new
+        end
+
+        def usage
+          list = COMMANDS.map { |name, summary| "  #{name.ljust(8)}#{summary}" }.join("\n")
+          "Usage: zjit-lens COMMAND [OPTION...]\n\n#{list}\n\nzjit-lens COMMAND --help lists a command's options."
+        end
+
+        def say(text)
+          puts text
+          0
+        end
+      end
+    end
+  end
+end

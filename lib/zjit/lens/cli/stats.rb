@@ -1,0 +1,28 @@
+# frozen_string_literal: true
+
+module ZJIT
+  module Lens
+    module CLI
+      # zjit-lens stats
+      class Stats < Command
+        private
+
+        def usage = "stats [OPTION...] -- COMMAND..."
+
+        def options(parser)
+          parser.on("-o", "--out FILE", "Write to FILE, not stderr; forks and children write NAME.PID.EXT") do |path|
+            @out = path
+          end
+          parser.on("--json", "Write JSON, as for a FILE that ends in .json") { @json = true }
+        end
+
+        def call(command)
+          format = @json || @out&.end_with?(".json") ? "json" : "text"
+          # The lens turns ZJIT on itself, together with the counters.
+          env = { "ZJIT_LENS_STATS_FORMAT" => format, "RUBY_YJIT_ENABLE" => nil, "RUBY_ZJIT_ENABLE" => nil }
+          launch(command, preload: "stats", env: env.merge(RunOutput.env(@out)))
+        end
+      end
+    end
+  end
+end

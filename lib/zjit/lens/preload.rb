@@ -1,0 +1,22 @@
+# frozen_string_literal: true
+
+module ZJIT
+  module Lens
+    # The files in preload/ run inside the user's program, before it. They load no gem, which could clash with its
+    # Gemfile, and never change how it ends.
+    module Preload
+      # Once for a process and all that it becomes or starts, since each of them would say the same.
+      def self.complain_once(message)
+        to_stderr("zjit-lens: #{message}\n") unless ENV.fetch("ZJIT_LENS_COMPLAINT", nil) == message
+        ENV["ZJIT_LENS_COMPLAINT"] = message
+      end
+
+      # To the process's stderr, whatever the program has put in $stderr.
+      def self.to_stderr(text)
+        STDERR.write(text) # rubocop:disable Style/GlobalStdStream
+      rescue IOError, SystemCallError
+        nil
+      end
+    end
+  end
+end

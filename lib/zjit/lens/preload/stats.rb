@@ -1,0 +1,46 @@
+# frozen_string_literal: true
+
+require_relative "../../lens"
+require_relative "../preload"
+require_relative "../run_output"
+
+module ZJIT
+  module Lens
+    module Preload
+      # What `zjit-lens stats` does inside each Ruby process.
+      module Stats
+        class << self
+          def start
+            problem = enable
+            return Preload.complain_once("no stats: #{problem}") if problem
+
+            output = RunOutput.claim
+            json = ENV.fetch("ZJIT_LENS_STATS_FORMAT", nil) == "json"
+            # Registered before the program's own handlers, so it runs after them.
+            at_exit { write(output&.path, json) }
+          end
+
+          private
+
+          def enable
+            return Support.problem if Support.problem
+            return "this Ruby was built without ZJIT" unless defined?(RubyVM::ZJIT)
+            return "YJIT is on, and only one JIT can be" if defined?(RubyVM::YJIT) && RubyVM::YJIT.enabled?
+
+            RubyVM::ZJIT.enable(stats: true)
+            "ZJIT was started without its counters; add --zjit-stats-quiet" unless RubyVM::ZJIT.stats_enabled?
+          end
+
+          def write(path, json)
+            text = json ? "#{Lens.stats_json.chomp}\n" : RubyVM::ZJIT.stats_string
+            path ? File.write(path, text) : Preload.to_stderr(text)
+          rescue SystemCallError => e
+            Preload.to_stderr("zjit-lens: cannot write #{path}: #{e.class.new.message}\n#{text}")
+          end
+        end
+      end
+    end
+  end
+end
+
+ZJIT::Lens::Preload::Stats.start

@@ -1,0 +1,49 @@
+# frozen_string_literal: true
+
+require_relative "error"
+
+module ZJIT
+  module Lens
+    # The output file of one `zjit-lens ... -- COMMAND`, which may start many Ruby processes. The outermost Ruby
+    # writes FILE. Its forks and children, and any Ruby that finds FILE already written, write NAME.PID.EXT.
+    class RunOutput
+      PATH = "ZJIT_LENS_OUTPUT"
+      STARTED = "ZJIT_LENS_OUTPUT_STARTED"
+      OWNER = "ZJIT_LENS_OUTPUT_OWNER"
+
+      # In the CLI: refuses a path that cannot be written, and returns the environment for the command.
+      def self.env(path)
+        return { PATH => nil } unless path
+
+        path = File.expand_path(path)
+        existed = File.exist?(path)
+        File.open(path, File::WRONLY | File::CREAT).close unless File.pipe?(path)
+        File.delete(path) unless existed || File.symlink?(path)
+        { PATH => path, STARTED => Time.now.to_f.to_s, OWNER => nil }
+      rescue SystemCallError => e
+        raise Error, "cannot write #{path}: #{e.class.new.message}"
+      end
+
+      # In a preload: nil if no file was asked for. A process keeps its claim across exec, as in `bundle exec`.
+      def self.claim
+        path = ENV.fetch(PATH, nil)
+        new(path, (ENV[OWNER] ||= Process.pid.to_s).to_i, ENV.fetch(STARTED, "0").to_f) if path
+      end
+
+      def initialize(path, owner, started)
+        @path = path
+        @owner = owner
+        @started = started
+      end
+
+      # Where this process should write now.
+      def path
+        return @path if File.exist?(@path) && !File.file?(@path)
+        return @path if Process.pid == @owner && !(File.size?(@path) && File.mtime(@path).to_f > @started)
+
+        extension = File.extname(@path)
+        "#{@path.delete_suffix(extension)}.#{Process.pid}#{extension}"
+      end
+    end
+  end
+end
