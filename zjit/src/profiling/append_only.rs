@@ -37,6 +37,10 @@ impl<T> AppendOnly<T> {
         self.segments.get(segment)?.get()?.get(position)?.get()
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.len.load(Ordering::Relaxed) == 0
+    }
+
     pub fn iter(&self) -> impl Iterator<Item = &T> {
         (0..self.len.load(Ordering::Acquire)).map_while(|index| self.get(index))
     }

@@ -62,7 +62,8 @@ impl CodeMap {
         }
     }
 
-    /// Declares address space that holds nothing but ZJIT's code or edited copies of it, mapped or not.
+    /// Declares address space that holds nothing but ZJIT's code or edited copies of it, mapped or not. It tells
+    /// the walker that the host publishes whole, tagged frames, and that lookups outside the regions are pointless.
     pub fn add_region(&self, region: Range<usize>) {
         let _writer = self.end.lock().unwrap_or_else(PoisonError::into_inner);
         self.regions.push(region);
@@ -100,6 +101,12 @@ impl CodeMap {
     /// Whether `address` is in a declared region. Async-signal-safe.
     pub fn in_region(&self, address: usize) -> bool {
         self.regions.iter().any(|region| region.contains(&address))
+    }
+
+    /// Whether any region has been declared. Async-signal-safe.
+    #[inline]
+    pub fn has_regions(&self) -> bool {
+        !self.regions.is_empty()
     }
 
     /// Heap memory that the map holds.

@@ -1,5 +1,8 @@
 //! How the walker sees the VM's memory.
 
+/// Linux maps nothing below this.
+const LOWEST_ADDRESS: usize = 0x1000;
+
 /// A source of machine words. The walker reads through nothing else, so it cannot fault by itself.
 pub trait Memory {
     /// The word at `address`, or `None` if it cannot be read.
@@ -9,6 +12,12 @@ pub trait Memory {
     #[inline(always)]
     fn field(&self, base: usize, offset: usize) -> Option<usize> {
         self.word(base.wrapping_add(offset))
+    }
+
+    /// The word that `value` points at, unless it is null, an immediate or otherwise no pointer.
+    #[inline(always)]
+    fn header(&self, value: usize) -> Option<usize> {
+        if value % size_of::<usize>() == 0 && value >= LOWEST_ADDRESS { self.word(value) } else { None }
     }
 
     /// The 32 bits at `offset` in the structure at `base`, on a little-endian machine.

@@ -1,6 +1,6 @@
 //! Labels, paths and lines, as Ruby's backtraces give them.
 //!
-//! Nothing here runs Ruby code, allocates a Ruby object or raises. Nothing here is async-signal-safe.
+//! Nothing here runs Ruby code, allocates a Ruby object or raises. Only lines are async-signal-safe.
 
 use super::libruby::{self, NIL};
 use crate::vm::{body, iseq, iseq_type, method_def, method_entry, object, string};
@@ -78,10 +78,26 @@ impl Code {
         if self.iseq == 0 { Vec::new() } else { unsafe { bytes(libruby::rb_iseq_path(self.iseq)).to_vec() } }
     }
 
-    /// The line where the code is defined; 0 for a C method.
+    /// The line where the code is defined, a `rescue` or `ensure` body counting as its surroundings; 0 for a C method.
     pub fn first_line(self) -> i32 {
-        // SAFETY: the promise made to `new`.
-        if self.iseq == 0 { 0 } else { unsafe { read(read(self.iseq, iseq::BODY), body::FIRST_LINE) } }
+        let mut current = self.iseq;
+        // SAFETY: the promise made to `new`; an iseq keeps its parents alive.
+        unsafe {
+            while current != 0 {
+                let fields: usize = read(current, iseq::BODY);
+                match read(fields, body::TYPE) {
+                    iseq_type::RESCUE | iseq_type::ENSURE => current = read(fields, body::PARENT_ISEQ),
+                    _ => return read(fields, body::FIRST_LINE),
+                }
+            }
+        }
+        0
+    }
+
+    /// The line of a frame of this code whose saved pc is `pc`, or 0.
+    pub fn line_of_pc(self, pc: usize) -> i32 {
+        // The pc is past the executing instruction, unless nothing has been executed yet.
+        self.line_at(pc.wrapping_sub(size_of::<usize>())).or_else(|| self.line_at(pc)).unwrap_or(0)
     }
 
     /// The line of the instruction that holds the bytecode word at `address`, if that is in this code.

@@ -26,9 +26,16 @@ pub mod ec {
 /// `rb_thread_t`.
 pub mod thread {
     pub const SELF: usize = 16;
+    pub const RACTOR: usize = 24;
+    pub const VM: usize = 32;
     pub const EC: usize = 48;
+    /// Null unless the thread is an M:N thread.
+    pub const COROUTINE: usize = 200;
     /// 32 bits.
     pub const SERIAL: usize = 212;
+    pub const STATUS: usize = 248;
+    pub const STATUS_MASK: usize = 3;
+    pub const RUNNABLE: usize = 0;
 }
 
 /// `rb_iseq_t`.
@@ -89,6 +96,7 @@ pub mod object {
     pub const TYPE_MASK: usize = 0x1f;
     pub const T_CLASS: usize = 0x02;
     pub const T_MODULE: usize = 0x03;
+    pub const T_DATA: usize = 0x0c;
     pub const T_IMEMO: usize = 0x1a;
     /// On a `T_CLASS`.
     pub const SINGLETON: usize = 0x2000;
@@ -136,6 +144,16 @@ pub mod env {
     pub const MAGIC_EVAL: usize = 0x7777_0001;
     pub const MAGIC_RESCUE: usize = 0x7888_0001;
     pub const MAGIC_DUMMY: usize = 0x7999_0001;
+
+    /// Whether `word` is an environment's flags. The lowest digit of a magic's upper half tells it from the others.
+    #[inline(always)]
+    pub fn has_magic(word: usize) -> bool {
+        const MAGICS: [usize; 16] = {
+            let [m, b, c, t, f] = [MAGIC_METHOD, MAGIC_BLOCK, MAGIC_CLASS, MAGIC_TOP, MAGIC_CFUNC];
+            [m, m, b, c, t, f, MAGIC_IFUNC, MAGIC_EVAL, MAGIC_RESCUE, MAGIC_DUMMY, m, m, m, m, m, m]
+        };
+        MAGICS[word >> 16 & 15] == word & !0xfffe
+    }
 }
 
 /// `RString`.
@@ -145,3 +163,44 @@ pub mod string {
     pub const BYTES: usize = 24;
     pub const NO_EMBED: usize = 0x2000;
 }
+
+/// `RTypedData`.
+pub mod typed_data {
+    /// In the first word of a `T_DATA`.
+    pub const TYPED: usize = 0x40;
+    /// Points at an `rb_data_type_t`, which begins with a pointer to its name.
+    pub const TYPE: usize = 24;
+    /// A tag on `TYPE`.
+    pub const EMBEDDED: usize = 1;
+    pub const DATA: usize = 32;
+}
+
+/// `rb_context_t`.
+pub mod continuation {
+    pub const TYPE_NAME: &[u8] = b"continuation\0";
+    pub const SAVED_EC: usize = 80;
+}
+
+/// `rb_ractor_t`.
+pub mod ractor {
+    /// 32 bits.
+    pub const ID: usize = 8;
+    /// `threads.sched.running` lies here, after locks whose size depends on the platform.
+    pub const RUNNING_THREAD_WITHIN: std::ops::Range<usize> = 128..512;
+}
+
+/// The default GC's `rb_objspace_t`.
+pub mod objspace {
+    /// `rb_vm_t` points at it from here; the exact place differs between patch releases.
+    pub const POINTER_WITHIN: std::ops::Range<usize> = 1024..2048;
+    /// 32 bits.
+    pub const FLAGS: usize = 28;
+    pub const DISABLED: u32 = 1 << 3;
+    pub const DURING_GC: u32 = 1 << 5;
+    /// Set from the start of a collection that will compact until its references are updated.
+    pub const COMPACTING: u32 = 1 << 6;
+    pub const INCREMENTAL_MARKING: u32 = 1 << 11;
+}
+
+/// The first two numbers of the Ruby versions that this module describes.
+pub const RUBY_SERIES: [i32; 2] = [4, 0];

@@ -1,0 +1,65 @@
+//! Knows when a native thread has outlived its Ruby thread.
+//!
+//! Ruby leaves such a thread's `ruby_current_ec` and alternate signal stack in place, while another thread's GC frees
+//! both. The last moment at which they are sure to be valid is the EXITED event. M:N threads clean up by themselves.
+
+use super::{VM, libc};
+use crate::profiling::{Direct, Memory, libruby};
+use crate::vm::{thread, typed_data};
+use std::ffi::{c_uint, c_void};
+
+/// Two pthread keys. The C library clears keys in rising order, each just before it runs its destructor. So the
+/// `ended` mark would vanish while signals can still arrive, had `first`'s destructor not cleared the stale pointer by
+/// then. That cannot be done at the event, after which Ruby still uses the pointer.
+#[derive(Clone, Copy)]
+pub struct ExitMark {
+    first: c_uint,
+    ended: c_uint,
+}
+
+impl ExitMark {
+    pub fn new() -> Option<Self> {
+        let key = || {
+            let mut key = 0;
+            (libc::pthread_key_create(&mut key, Some(forget_ec)) == 0).then_some(key)
+        };
+        let (one, other) = (key()?, key()?);
+        Some(Self { first: one.min(other), ended: one.max(other) })
+    }
+
+    /// Whether the calling thread's Ruby thread has ended. Async-signal-safe in glibc and musl.
+    #[inline(always)]
+    pub fn is_set(self) -> bool {
+        // SAFETY: the key is never deleted.
+        unsafe { libc::pthread_getspecific(self.ended) != 0 }
+    }
+}
+
+/// # Safety
+///
+/// The caller holds the GVL.
+pub unsafe fn watch() {
+    // SAFETY: the hook is a static function that needs no data.
+    unsafe { libruby::rb_internal_thread_add_event_hook(exited, libruby::THREAD_EVENT_EXITED, std::ptr::null_mut()) };
+}
+
+extern "C" fn exited(_event: u32, event_thread: *const usize, _data: *mut c_void) {
+    let Some(Ok(vm)) = VM.get() else { return };
+    // SAFETY: the event is delivered on the ending thread, which is still whole, and which is not in a signal handler.
+    unsafe {
+        let memory = Direct::new();
+        let ending = memory.field(*event_thread, typed_data::DATA);
+        if ending.and_then(|ending| memory.field(ending, thread::COROUTINE)) == Some(0) {
+            libc::pthread_setspecific(vm.exit_mark.first, 1);
+            libc::pthread_setspecific(vm.exit_mark.ended, 1);
+            libc::sigaltstack(&libc::SignalStack { base: 0, flags: libc::SS_DISABLE, size: 0 }, std::ptr::null_mut());
+        }
+    }
+}
+
+extern "C" fn forget_ec(_mark: usize) {
+    if let Some(Ok(vm)) = VM.get() {
+        // SAFETY: the variable is this thread's own, and no Ruby code is left to run on it.
+        unsafe { vm.ec_slot.pointer().write_volatile(0) };
+    }
+}

@@ -1,0 +1,120 @@
+//! The running VM, as the walker needs it. Everything here is async-signal-safe.
+
+use super::compaction::Unmoved;
+use super::current::EcSlot;
+use super::{ExitMark, Gc, Host, Probe};
+use crate::profiling::{CODE_MAP, Direct, Frame, Jit, Memory, Registers, Sink, Stack, Status, Tier, Walker};
+use crate::vm::{body, ec, imemo, iseq, object, ractor, thread, typed_data};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+
+/// What the self-check found.
+pub struct Vm {
+    pub host: Host,
+    pub ec_slot: EcSlot,
+    pub exit_mark: ExitMark,
+    pub gc: Gc,
+    /// The `rb_data_type_t` of Thread.
+    pub thread_type: usize,
+    /// Of the thread that holds the GVL, in `rb_ractor_t`.
+    pub running_thread_offset: usize,
+    pub yjit_enabled: Option<&'static AtomicBool>,
+    /// ZJIT's entry trampoline: null until ZJIT is enabled.
+    pub zjit_entry: Option<&'static AtomicUsize>,
+}
+
+/// Whose stack to walk.
+#[derive(Clone, Copy)]
+pub enum Target<'a> {
+    Current(Option<&'a Registers>),
+    /// A live object, or an immediate.
+    Parked(usize),
+}
+
+// SAFETY: the self-check has confirmed the layouts. This module reads only a thread that has not ended and that stands
+// still, and heap objects only while none can move; the walker follows no pointer that it has not validated.
+const MEMORY: Direct = unsafe { Direct::new() };
+
+impl Vm {
+    /// The execution context that the calling native thread runs.
+    #[inline(always)]
+    pub fn current_ec(&self) -> Result<usize, Status> {
+        // SAFETY: every thread has this variable.
+        match unsafe { self.ec_slot.pointer().read_volatile() } {
+            0 => Err(Status::NotRubyThread),
+            _ if self.exit_mark.is_set() => Err(Status::NoStack),
+            ec => Ok(ec),
+        }
+    }
+
+    #[inline(always)]
+    pub fn has_gvl(&self, ec: usize) -> bool {
+        let thread = MEMORY.field(ec, ec::THREAD);
+        let ractor = thread.and_then(|thread| MEMORY.field(thread, thread::RACTOR));
+        ractor.and_then(|ractor| MEMORY.field(ractor, self.running_thread_offset)) == thread
+    }
+
+    #[inline(always)]
+    pub fn jit(&self) -> Jit {
+        if self.yjit_enabled.is_some_and(|enabled| enabled.load(Ordering::Relaxed)) {
+            Jit::Yjit
+        } else if !CODE_MAP.has_regions() && self.zjit_entry.is_some_and(|entry| entry.load(Ordering::Relaxed) != 0) {
+            Jit::StockZjit
+        } else {
+            Jit::Tagged
+        }
+    }
+
+    /// Feeds `sink`, and fills in all of `stack` but its count.
+    #[inline(always)]
+    pub fn walk(&self, target: Target, sink: &mut impl Sink, stack: &mut Stack) -> Result<Unmoved, Status> {
+        let unmoved = self.gc.hold_still();
+        stack.flags = if unmoved.as_ref().map_or(true, |unmoved| unmoved.in_gc) { Stack::IN_GC } else { 0 };
+        let (ec, registers) = match target {
+            Target::Current(registers) => (self.current_ec()?, registers),
+            Target::Parked(_) if unmoved.is_err() => return Err(Status::Compacting),
+            Target::Parked(thread) => (self.parked_ec(thread)?, None),
+        };
+        self.identify(ec, stack);
+        let unmoved = unmoved?;
+        let walker = Walker { memory: MEMORY, probe: Probe, code_map: &CODE_MAP, jit: self.jit() };
+        stack.omitted = walker.walk(ec, registers, sink)?;
+        Ok(unmoved)
+    }
+
+    fn parked_ec(&self, value: usize) -> Result<usize, Status> {
+        let is_data = MEMORY.header(value).is_some_and(|flags| flags & object::TYPE_MASK == object::T_DATA);
+        if !is_data || MEMORY.field(value, typed_data::TYPE) != Some(self.thread_type) {
+            return Err(Status::InvalidArgument);
+        }
+        let follow = |base, offset| MEMORY.field(base, offset).filter(|&next| next != 0).ok_or(Status::NoStack);
+        let ec = follow(follow(value, typed_data::DATA)?, thread::EC)?;
+        // The Ractor of a thread that has ended may be gone.
+        follow(ec, ec::CFP)?;
+        if self.has_gvl(ec) && self.current_ec() != Ok(ec) { Err(Status::ThreadRunning) } else { Ok(ec) }
+    }
+
+    /// None of these structures is on the GC's heap.
+    #[inline(always)]
+    fn identify(&self, ec: usize, stack: &mut Stack) -> Option<()> {
+        let thread = MEMORY.field(ec, ec::THREAD)?;
+        stack.thread = MEMORY.field(thread, thread::SELF)?;
+        stack.thread_id = MEMORY.half(thread, thread::SERIAL)?;
+        stack.fiber_id = MEMORY.field(ec, ec::SERIAL)? as u64;
+        // The Ractor of a thread that is ending may be gone.
+        MEMORY.field(ec, ec::CFP).filter(|&top| top != 0)?;
+        stack.ractor_id = MEMORY.half(MEMORY.field(thread, thread::RACTOR)?, ractor::ID)?;
+        stack.flags |= if self.has_gvl(ec) { Stack::HAS_GVL } else { 0 };
+        Some(())
+    }
+}
+
+/// Sets [`Frame::COMPILED`] on the innermost Ruby frame of a stack that has just been walked.
+#[inline(always)]
+pub fn flag_compiled(frames: &mut [Frame]) -> Option<()> {
+    let frame = frames.iter_mut().find(|frame| frame.iseq != 0).filter(|frame| frame.tier == Tier::INTERPRETER)?;
+    MEMORY.header(frame.iseq).filter(|&flags| imemo::kind(flags) == imemo::ISEQ)?;
+    if MEMORY.field(MEMORY.field(frame.iseq, iseq::BODY)?, body::JIT_ENTRY)? != 0 {
+        frame.flags |= Frame::COMPILED;
+    }
+    Some(())
+}

@@ -1,0 +1,54 @@
+//! Detects `Continuation#call` at work.
+//!
+//! It copies a saved stack over the live one, values first and control frames second, and only then sets `ec->cfp`.
+//! No flag says so, and the half-copied stack can look whole.
+
+use super::Registers;
+use crate::profiling::Memory;
+use crate::vm::{cfp, continuation, ec, object, thread, typed_data};
+
+#[inline(always)]
+pub(super) fn is_resuming(
+    memory: &impl Memory,
+    probe: &impl Memory,
+    ec: usize,
+    top: usize,
+    registers: Option<&Registers>,
+) -> bool {
+    calls_continuation(memory, top) == Some(true)
+        || registers.is_some_and(|registers| holds_continuation(memory, probe, ec, registers) == Some(true))
+}
+
+/// Until it is overwritten itself, the top frame is a C method of a Continuation.
+#[inline(always)]
+fn calls_continuation(memory: &impl Memory, top: usize) -> Option<bool> {
+    if memory.field(top, cfp::ISEQ)? != 0 {
+        return None;
+    }
+    let receiver = memory.field(top, cfp::SELF)?;
+    if memory.header(receiver)? & (object::TYPE_MASK | typed_data::TYPED) != object::T_DATA | typed_data::TYPED {
+        return None;
+    }
+    let name = memory.word(memory.field(receiver, typed_data::TYPE)? & !typed_data::EMBEDDED)?;
+    let byte = |address: usize| Some((memory.word(address & !7)? >> (address % 8 * 8)) as u8);
+    let mut expected = continuation::TYPE_NAME.iter().enumerate();
+    Some(name != 0 && expected.all(|(index, &letter)| byte(name.wrapping_add(index)) == Some(letter)))
+}
+
+/// From then on only the registers tell: the copying function needs the thread and the continuation after its calls
+/// to `memcpy`. A running thread is seldom in such a register otherwise, which keeps the probes off the normal path.
+#[inline(always)]
+fn holds_continuation(memory: &impl Memory, probe: &impl Memory, ec: usize, registers: &Registers) -> Option<bool> {
+    let thread = memory.field(ec, ec::THREAD)?;
+    if !registers.preserved.contains(&thread) || !is_running(memory, thread)? {
+        return None;
+    }
+    let stack = memory.field(ec, ec::VM_STACK)?;
+    let is_copy_of_ec =
+        |copy: usize| copy != ec && probe.header(copy) == Some(stack) && probe.field(copy, ec::THREAD) == Some(thread);
+    Some(registers.preserved.iter().any(|&value| is_copy_of_ec(value.wrapping_add(continuation::SAVED_EC))))
+}
+
+fn is_running(memory: &impl Memory, thread: usize) -> Option<bool> {
+    Some(memory.field(thread, thread::STATUS)? & thread::STATUS_MASK == thread::RUNNABLE)
+}

@@ -1,0 +1,63 @@
+//! Finds the method that a frame belongs to, through its chain of environments.
+
+use crate::profiling::Memory;
+use crate::vm::{cfp, env, imemo};
+
+/// No program nests blocks and evals this deep; a longer chain is a cycle.
+const LONGEST_CHAIN: usize = 1 << 16;
+
+/// The method entry of the frame at `frame`: `Some(0)` outside any method, `None` if the chain is broken.
+pub fn frame_method_entry(memory: &impl Memory, frame: usize) -> Option<usize> {
+    let ep = memory.field(frame, cfp::EP)?;
+    method_entry(memory, ep, env_flags(memory, ep)?)
+}
+
+/// The flags of the environment at `ep`, if it is one.
+#[inline(always)]
+pub(super) fn env_flags(memory: &impl Memory, ep: usize) -> Option<usize> {
+    memory.word(ep).filter(|&flags| env::has_magic(flags))
+}
+
+/// As [`frame_method_entry`], from an environment whose flags were checked.
+#[inline(always)]
+pub(super) fn method_entry(memory: &impl Memory, mut ep: usize, mut flags: usize) -> Option<usize> {
+    let mut links = 0;
+    loop {
+        // Even in a half-overwritten stack this slot holds a VALUE, so what looks like an object is one.
+        let owner = memory.word(ep.wrapping_sub(env::ME_OR_CREF_BELOW))?;
+        if owner != 0 {
+            match imemo::kind(memory.header(owner)?) {
+                imemo::METHOD_ENTRY => return Some(owner),
+                imemo::CREF => {}
+                imemo::SVAR => match memory.field(owner, imemo::SVAR_OWNER)? {
+                    0 => {}
+                    inner if imemo::kind(memory.header(inner)?) == imemo::METHOD_ENTRY => return Some(inner),
+                    _ => {}
+                },
+                _ => return None,
+            }
+        }
+        if flags & env::LOCAL != 0 {
+            return Some(0);
+        }
+        links += 1;
+        if links == LONGEST_CHAIN {
+            return None;
+        }
+        ep = memory.word(ep.wrapping_sub(env::PARENT_BELOW))? & !env::PARENT_TAG;
+        flags = memory.header(ep)?;
+        if !env::has_magic(flags) {
+            (ep, flags) = moved_env(memory, flags)?;
+        }
+    }
+}
+
+/// A parent moves to the heap before its child is relinked. Meanwhile its old flags word names its new holder.
+#[cold]
+fn moved_env(memory: &impl Memory, holder: usize) -> Option<(usize, usize)> {
+    if imemo::kind(memory.header(holder)?) != imemo::ENV {
+        return None;
+    }
+    let ep = memory.field(holder, imemo::ENV_EP)?;
+    Some((ep, memory.header(ep).filter(|&flags| env::has_magic(flags))?))
+}
