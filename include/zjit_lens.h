@@ -86,10 +86,10 @@ typedef struct zjit_lens_stack {
     size_t count;           /* frames written, innermost first */
     size_t omitted;         /* VM frames beyond the buffer, counting those that a walk would not list */
     zjit_lens_value thread; /* the Thread; not retained, and compaction can move it */
-    uint64_t fiber_id;      /* unique within the Ractor */
-    uint32_t thread_id;     /* unique within the process */
+    uint64_t thread_id;     /* constant, and unique until the Thread is collected */
+    uint64_t fiber_id;      /* unique within the thread */
     uint32_t ractor_id;     /* 1 is the main Ractor */
-    uint64_t flags;         /* enum zjit_lens_stack_flag */
+    uint32_t flags;         /* enum zjit_lens_stack_flag */
 } zjit_lens_stack;
 
 /* The strings are in the caller's buffer, end in NUL, and are in the source file's encoding. */

@@ -58,13 +58,13 @@ pub struct Stack {
     pub count: usize,
     pub omitted: usize,
     pub thread: usize,
+    pub thread_id: u64,
     pub fiber_id: u64,
-    pub thread_id: u32,
     pub ractor_id: u32,
-    pub flags: u64,
+    pub flags: u32,
 }
 
 impl Stack {
-    pub const IN_GC: u64 = 1;
-    pub const HAS_GVL: u64 = 2;
+    pub const IN_GC: u32 = 1;
+    pub const HAS_GVL: u32 = 2;
 }

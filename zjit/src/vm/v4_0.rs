@@ -25,17 +25,17 @@ pub mod ec {
 
 /// `rb_thread_t`.
 pub mod thread {
+    /// The links of the Ractor's list of threads.
+    pub const NEXT: usize = 0;
+    pub const PREVIOUS: usize = 8;
     pub const SELF: usize = 16;
     pub const RACTOR: usize = 24;
     pub const VM: usize = 32;
     pub const EC: usize = 48;
-    /// Null unless the thread is an M:N thread.
-    pub const COROUTINE: usize = 200;
-    /// 32 bits.
-    pub const SERIAL: usize = 212;
-    pub const STATUS: usize = 248;
-    pub const STATUS_MASK: usize = 3;
-    pub const RUNNABLE: usize = 0;
+    /// `top_self`, the first plain object here; the exact place differs between patch releases.
+    pub const TOP_SELF_WITHIN: std::ops::Range<usize> = 208..288;
+    /// Below `top_self`, `sched.context`: null unless the thread is an M:N thread.
+    pub const COROUTINE_BELOW_TOP_SELF: usize = 32;
 }
 
 /// `rb_iseq_t`.
@@ -94,6 +94,7 @@ pub mod method_def {
 /// An object's first word.
 pub mod object {
     pub const TYPE_MASK: usize = 0x1f;
+    pub const T_OBJECT: usize = 0x01;
     pub const T_CLASS: usize = 0x02;
     pub const T_MODULE: usize = 0x03;
     pub const T_DATA: usize = 0x0c;
@@ -185,7 +186,7 @@ pub mod continuation {
 pub mod ractor {
     /// 32 bits.
     pub const ID: usize = 8;
-    /// `threads.sched.running` lies here, after locks whose size depends on the platform.
+    /// `threads.sched.running` lies here, after the list of threads and a lock whose size depends on the platform.
     pub const RUNNING_THREAD_WITHIN: std::ops::Range<usize> = 128..512;
 }
 

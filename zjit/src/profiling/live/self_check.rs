@@ -4,6 +4,7 @@ use super::current::EcSlot;
 use super::drop_in::StockFrames;
 use super::{ExitMark, Gc, Host, Probe, Vm, libc};
 use crate::profiling::{CODE_MAP, Jit, Memory, Walker, libruby};
+use crate::vm::object::{T_OBJECT, TYPE_MASK};
 use crate::vm::{RUBY_SERIES, ec, ractor, thread, typed_data};
 use std::ffi::CStr;
 
@@ -31,6 +32,7 @@ pub unsafe fn examine(host: Host) -> Result<Vm, &'static CStr> {
         // SAFETY: the caller's promise.
         gc: unsafe { Gc::find(this.vm) },
         thread_type: this.kind,
+        coroutine_offset: this.coroutine_offset,
         running_thread_offset: this.running_thread_offset,
         yjit_enabled: variable(c"rb_yjit_enabled_p"),
         zjit_entry: variable(c"rb_zjit_entry"),
@@ -47,6 +49,7 @@ struct Thread {
     kind: usize,
     ec: usize,
     vm: usize,
+    coroutine_offset: usize,
     running_thread_offset: usize,
 }
 
@@ -55,19 +58,21 @@ impl Thread {
     fn of(object: usize) -> Option<Self> {
         let this = Probe.field(object, typed_data::DATA)?;
         let (context, owner) = (Probe.field(this, thread::EC)?, Probe.field(this, thread::RACTOR)?);
-        let is_id = |id: usize| (1..1 << 31).contains(&id);
-        let fits = Probe.field(this, thread::SELF)? == object
-            && Probe.field(context, ec::THREAD)? == this
-            && Probe.field(this, thread::STATUS)? & thread::STATUS_MASK == thread::RUNNABLE
-            && is_id(Probe.half(this, thread::SERIAL)? as usize)
-            && is_id(Probe.half(owner, ractor::ID)? as usize)
-            && Probe.field(this, thread::COROUTINE).is_some_and(|at| at == 0 || Probe.header(at).is_some());
-        let mut offsets = ractor::RUNNING_THREAD_WITHIN.step_by(8);
-        fits.then_some(Self {
+        if Probe.field(this, thread::SELF)? != object || Probe.field(context, ec::THREAD)? != this {
+            return None;
+        }
+        let is_plain_object = |value| Probe.header(value).is_some_and(|flags| flags & TYPE_MASK == T_OBJECT);
+        let top_self =
+            thread::TOP_SELF_WITHIN.step_by(8).find(|&at| Probe.field(this, at).is_some_and(is_plain_object))?;
+        // The two ends of the Ractor's list of threads may point at this thread too.
+        let list_ends = [Probe.field(this, thread::PREVIOUS)?, Probe.field(this, thread::NEXT)?.wrapping_add(8)];
+        let is_running = |&at: &usize| Probe.field(owner, at) == Some(this) && !list_ends.contains(&(owner + at));
+        Some(Self {
             kind: Probe.field(object, typed_data::TYPE)?,
             ec: context,
             vm: Probe.field(this, thread::VM)?,
-            running_thread_offset: offsets.find(|&offset| Probe.field(owner, offset) == Some(this))?,
+            coroutine_offset: top_self - thread::COROUTINE_BELOW_TOP_SELF,
+            running_thread_offset: ractor::RUNNING_THREAD_WITHIN.step_by(8).find(is_running)?,
         })
     }
 }
@@ -80,7 +85,7 @@ impl Thread {
 unsafe fn walks_as_ruby_does(ec: usize) -> bool {
     const DEPTH: usize = 16;
     let (mut ours, mut theirs) = (([0; DEPTH], [0; DEPTH]), ([0; DEPTH], [0; DEPTH]));
-    let walker = Walker { memory: Probe, probe: Probe, code_map: &CODE_MAP, jit: Jit::Tagged };
+    let walker = Walker { memory: Probe, probe: Probe, code_map: &CODE_MAP, jit: Jit::Tagged, has_gvl: true };
     // SAFETY: the arrays hold `DEPTH` items, and the sink reads nothing but through `Probe` before it has validated it.
     unsafe {
         let mut sink = StockFrames::new(Probe, 0, DEPTH, ours.0.as_mut_ptr(), ours.1.as_mut_ptr());

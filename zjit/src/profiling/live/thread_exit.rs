@@ -5,7 +5,7 @@
 
 use super::{VM, libc};
 use crate::profiling::{Direct, Memory, libruby};
-use crate::vm::{thread, typed_data};
+use crate::vm::typed_data;
 use std::ffi::{c_uint, c_void};
 
 /// Two pthread keys. The C library clears keys in rising order, each just before it runs its destructor. So the
@@ -49,7 +49,7 @@ extern "C" fn exited(_event: u32, event_thread: *const usize, _data: *mut c_void
     unsafe {
         let memory = Direct::new();
         let ending = memory.field(*event_thread, typed_data::DATA);
-        if ending.and_then(|ending| memory.field(ending, thread::COROUTINE)) == Some(0) {
+        if ending.and_then(|ending| memory.field(ending, vm.coroutine_offset)) == Some(0) {
             libc::pthread_setspecific(vm.exit_mark.first, 1);
             libc::pthread_setspecific(vm.exit_mark.ended, 1);
             libc::sigaltstack(&libc::SignalStack { base: 0, flags: libc::SS_DISABLE, size: 0 }, std::ptr::null_mut());

@@ -15,6 +15,8 @@ pub struct Vm {
     pub gc: Gc,
     /// The `rb_data_type_t` of Thread.
     pub thread_type: usize,
+    /// Of an M:N thread's coroutine, in `rb_thread_t`.
+    pub coroutine_offset: usize,
     /// Of the thread that holds the GVL, in `rb_ractor_t`.
     pub running_thread_offset: usize,
     pub yjit_enabled: Option<&'static AtomicBool>,
@@ -76,7 +78,8 @@ impl Vm {
         };
         self.identify(ec, stack);
         let unmoved = unmoved?;
-        let walker = Walker { memory: MEMORY, probe: Probe, code_map: &CODE_MAP, jit: self.jit() };
+        let has_gvl = stack.flags & Stack::HAS_GVL != 0;
+        let walker = Walker { memory: MEMORY, probe: Probe, code_map: &CODE_MAP, jit: self.jit(), has_gvl };
         stack.omitted = walker.walk(ec, registers, sink)?;
         Ok(unmoved)
     }
@@ -98,7 +101,7 @@ impl Vm {
     fn identify(&self, ec: usize, stack: &mut Stack) -> Option<()> {
         let thread = MEMORY.field(ec, ec::THREAD)?;
         stack.thread = MEMORY.field(thread, thread::SELF)?;
-        stack.thread_id = MEMORY.half(thread, thread::SERIAL)?;
+        stack.thread_id = thread as u64;
         stack.fiber_id = MEMORY.field(ec, ec::SERIAL)? as u64;
         // The Ractor of a thread that is ending may be gone.
         MEMORY.field(ec, ec::CFP).filter(|&top| top != 0)?;

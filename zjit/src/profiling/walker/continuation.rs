@@ -5,7 +5,7 @@
 
 use super::Registers;
 use crate::profiling::Memory;
-use crate::vm::{cfp, continuation, ec, object, thread, typed_data};
+use crate::vm::{cfp, continuation, ec, object, typed_data};
 
 #[inline(always)]
 pub(super) fn is_resuming(
@@ -40,15 +40,11 @@ fn calls_continuation(memory: &impl Memory, top: usize) -> Option<bool> {
 #[inline(always)]
 fn holds_continuation(memory: &impl Memory, probe: &impl Memory, ec: usize, registers: &Registers) -> Option<bool> {
     let thread = memory.field(ec, ec::THREAD)?;
-    if !registers.preserved.contains(&thread) || !is_running(memory, thread)? {
+    if !registers.preserved.contains(&thread) {
         return None;
     }
     let stack = memory.field(ec, ec::VM_STACK)?;
     let is_copy_of_ec =
         |copy: usize| copy != ec && probe.header(copy) == Some(stack) && probe.field(copy, ec::THREAD) == Some(thread);
     Some(registers.preserved.iter().any(|&value| is_copy_of_ec(value.wrapping_add(continuation::SAVED_EC))))
-}
-
-fn is_running(memory: &impl Memory, thread: usize) -> Option<bool> {
-    Some(memory.field(thread, thread::STATUS)? & thread::STATUS_MASK == thread::RUNNABLE)
 }

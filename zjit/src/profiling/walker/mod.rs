@@ -39,6 +39,8 @@ pub struct Walker<'a, M, P> {
     pub probe: P,
     pub code_map: &'a CodeMap,
     pub jit: Jit,
+    /// Whether the walked thread holds the GVL; without it, it cannot be resuming a continuation.
+    pub has_gvl: bool,
 }
 
 /// What a frame tells about its caller.
@@ -58,7 +60,7 @@ impl<M: Memory, P: Memory> Walker<'_, M, P> {
         if frames.is_empty() {
             return Ok(0);
         }
-        if continuation::is_resuming(&self.memory, &self.probe, ec, frames.start, registers) {
+        if self.has_gvl && continuation::is_resuming(&self.memory, &self.probe, ec, frames.start, registers) {
             return Err(Status::StackReplaced);
         }
         self.list(frames, registers, sink).ok_or(Status::Inconsistent)
@@ -114,6 +116,11 @@ impl<M: Memory, P: Memory> Walker<'_, M, P> {
             return Some(method == 0 || sink.push(frame));
         }
         let (iseq, pc) = (memory.field(at, cfp::ISEQ)?, memory.field(at, cfp::PC)?);
+        if pc == 0 && magic == env::MAGIC_TOP {
+            // It stands in for a file while an extension loads, and has no code.
+            *callee = Callee::default();
+            return Some(true);
+        }
         let tag = memory.field(at, cfp::JIT_RETURN)?;
         let mut frame = Frame { iseq, pc, method: method::method_entry(memory, ep, flags)?, ..Frame::default() };
         let mut begun = true;

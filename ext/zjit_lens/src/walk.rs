@@ -1,0 +1,34 @@
+//! Switches on the core's frame walker and C API, and finds the API as any outside profiler would.
+
+use magnus::Ruby;
+use std::ffi::CStr;
+use std::io::Write;
+use zjit_lens_core::profiling::c_api::{self, Api};
+use zjit_lens_core::profiling::{self, Host, Status};
+
+/// Does nothing where the patch-set serves the API already, or with `ZJIT_LENS=off`.
+pub fn init(_holds_gvl: &Ruby) {
+    if std::env::var_os("ZJIT_LENS").is_some_and(|value| value == "off") || !std::ptr::eq(api(), &c_api::API) {
+        return;
+    }
+    // SAFETY: a `Ruby` handle proves that this thread holds the GVL.
+    if let Err(reason) = unsafe { profiling::start(Host::Attached) } {
+        // A closed stderr is no reason to stop the program.
+        let _ = writeln!(std::io::stderr(), "zjit-lens: profiling is unavailable: {}", reason.to_string_lossy());
+    }
+}
+
+/// The process's API: a patched Ruby's if it has one, else this extension's. `describe` says whether it is active.
+pub fn api() -> &'static Api {
+    const NAME: &CStr = c"zjit_lens_get_api";
+    type GetApi = unsafe extern "C" fn(u32, *mut *const Api) -> Status;
+    let mut api = std::ptr::null();
+    // SAFETY: the header gives the symbol this type, and the table that it hands out is static.
+    unsafe {
+        let symbol = libc::dlsym(libc::RTLD_DEFAULT, NAME.as_ptr());
+        if let Some(get) = std::mem::transmute::<*mut libc::c_void, Option<GetApi>>(symbol) {
+            get(c_api::VERSION, &mut api);
+        }
+        api.as_ref().unwrap_or(&c_api::API)
+    }
+}
