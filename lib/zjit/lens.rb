@@ -10,3 +10,4 @@ if ZJIT::Lens::Support.problem
 end
 
 require "zjit/lens/zjit_lens"
+require_relative "lens/stats_methods"

@@ -1,12 +1,20 @@
 //! The gem's extension.
 
+pub mod attach;
+mod host;
+mod libruby;
+mod stats;
 mod walk;
 
 use magnus::{Error, Module, Ruby};
 
 #[magnus::init]
 fn init(ruby: &Ruby) -> Result<(), Error> {
-    ruby.define_module("ZJIT")?.define_module("Lens")?;
+    let lens = ruby.define_module("ZJIT")?.define_module("Lens")?;
+    // SAFETY: it only sets a flag for the methods defined from here on. They share state only under the VM lock.
+    unsafe { rb_sys::rb_ext_ractor_safe(true) };
+    host::init(ruby, lens)?;
+    stats::init(ruby, lens)?;
     walk::init(ruby);
     Ok(())
 }

@@ -2,19 +2,17 @@
 
 use magnus::Ruby;
 use std::ffi::CStr;
-use std::io::Write;
 use zjit_lens_core::profiling::c_api::{self, Api};
 use zjit_lens_core::profiling::{self, Host, Status};
 
 /// Does nothing where the patch-set serves the API already, or with `ZJIT_LENS=off`.
 pub fn init(_holds_gvl: &Ruby) {
-    if std::env::var_os("ZJIT_LENS").is_some_and(|value| value == "off") || !std::ptr::eq(api(), &c_api::API) {
+    if crate::host::is_switched_off() || !std::ptr::eq(api(), &c_api::API) {
         return;
     }
     // SAFETY: a `Ruby` handle proves that this thread holds the GVL.
     if let Err(reason) = unsafe { profiling::start(Host::Attached) } {
-        // A closed stderr is no reason to stop the program.
-        let _ = writeln!(std::io::stderr(), "zjit-lens: profiling is unavailable: {}", reason.to_string_lossy());
+        crate::host::warn_once(&format!("profiling is unavailable: {}", reason.to_string_lossy()));
     }
 }
 

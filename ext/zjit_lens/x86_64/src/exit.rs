@@ -1,0 +1,63 @@
+//! ZJIT's side exits. Each is `[increments] [a call that traces it] [a jump to a shared tail]`, and the tail is
+//! `save pc; write the stack and locals; return Qundef`.
+
+use crate::op::{Kind, Region};
+
+/// `mov rsp, rbp; pop rbp; mov eax, Qundef; ret`
+pub const LEAVE_WITH_UNDEF: [u8; 10] = [0x48, 0x89, 0xec, 0x5d, 0xb8, 0x24, 0, 0, 0, 0xc3];
+
+/// `mov eax, Qundef; ret`
+pub const RETURN_UNDEF: &[u8] = LEAVE_WITH_UNDEF.split_at(4).1;
+
+/// `push rax`, with which `--zjit-trace-exits` starts to save registers.
+const TRACE_START: u8 = 0x50;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct ExitStub {
+    /// The counters that it increments: the reason and its detail.
+    pub cells: [Option<usize>; 2],
+    /// Where it goes on after the increments.
+    pub resume: usize,
+    /// The bytecode instruction at which the interpreter takes over.
+    pub pc: usize,
+    /// The address of the tail, which exits with the same state share.
+    pub(crate) tail: usize,
+    /// Where the next exit starts.
+    pub(crate) end: usize,
+}
+
+impl Region<'_> {
+    /// `None` if the code at `address` is not a side exit.
+    pub fn exit_at(&self, address: usize) -> Option<ExitStub> {
+        let mut ops = self.ops(address);
+        let mut op = ops.next().ok()?;
+        let mut cells = [None; 2];
+        for cell in &mut cells {
+            if let Kind::Increment(address) = op.kind {
+                *cell = Some(address);
+                op = ops.next().ok()?;
+            }
+        }
+        let resume = op.address;
+        if self.from(resume).first() == Some(&TRACE_START) {
+            while matches!(op.kind, Kind::Plain | Kind::Constant(_) | Kind::Call(_) | Kind::CallRegister) {
+                op = ops.next().ok()?;
+            }
+        }
+        let (tail, own_end) = match op.kind {
+            Kind::Jump(tail) if op.address != address && tail < address => (tail, Some(op.end())),
+            _ => (op.address, None),
+        };
+
+        let mut ops = self.ops(tail);
+        let Kind::SavePc(pc) = ops.next().ok()?.kind else { return None };
+        loop {
+            let op = ops.next().ok()?;
+            if self.from(op.address).starts_with(&LEAVE_WITH_UNDEF) {
+                let end = own_end.unwrap_or(op.address + LEAVE_WITH_UNDEF.len());
+                return Some(ExitStub { cells, resume, pc, tail, end });
+            }
+            matches!(op.kind, Kind::Plain | Kind::Constant(_)).then_some(())?;
+        }
+    }
+}

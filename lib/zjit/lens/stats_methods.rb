@@ -1,0 +1,67 @@
+# frozen_string_literal: true
+
+module ZJIT
+  module Lens
+    # Prepended to RubyVM::ZJIT. The extension defines #stats, #stats_string and #reset_stats!.
+    module StatsMethods
+      # Turns ZJIT on, with counters if +stats+ is true. Returns false if a JIT is on already.
+      def enable(stats: false)
+        lens_turn_stats_on if stats
+        super().tap { lens_attach }
+      end
+
+      private
+
+      # Ruby calls this at exit for --zjit-stats.
+      def print_stats
+        $stderr.write(stats_string)
+      rescue IOError, SystemCallError
+        # There is nowhere to say that stderr is gone.
+      end
+
+      # Ruby calls this at exit for --zjit-stats=FILE.
+      def print_stats_file
+        STATS_FILE&.write { |json| json ? Lens.stats_json : stats_string }
+      end
+    end
+
+    RubyVM::ZJIT.singleton_class.prepend(StatsMethods)
+
+    # The file of --zjit-stats=FILE.
+    class StatsFile
+      def initialize(path)
+        @path = path
+        @pid = Process.pid
+        # Ruby has tried to create it at boot, and has said so if it could not.
+        @complained = File.directory?(path) || !File.writable?(path)
+      end
+
+      # Writes what the block returns. The block is told whether the file is for JSON.
+      def write
+        text = yield File.extname(@path).casecmp?(".json")
+        File.binwrite(own_path, text) if text
+      rescue IOError, SystemCallError => e
+        complain("zjit-lens: the stats were not written: #{e.message}\n") unless @complained
+      end
+
+      private
+
+      # A forked child must not overwrite its parent's file.
+      def own_path
+        return @path if Process.pid == @pid || (File.exist?(@path) && !File.file?(@path))
+
+        extension = File.extname(@path)
+        "#{@path.delete_suffix(extension)}.#{Process.pid}#{extension}"
+      end
+
+      def complain(message)
+        $stderr.write(message)
+      rescue IOError, SystemCallError
+        # There is nowhere to say it.
+      end
+    end
+
+    STATS_FILE = RubyVM::ZJIT.__send__(:lens_stats_file)&.then { StatsFile.new(_1) }
+    private_constant :StatsMethods, :StatsFile, :STATS_FILE
+  end
+end
