@@ -19,12 +19,14 @@ pub fn start(ruby: &Ruby) -> Result<(), Error> {
     if libruby::zjit_code_start().is_none() || REFUSAL.get().is_some() {
         return Ok(());
     }
-    // Asked with the lens off too, so that both runs execute the same Ruby code.
+    // Done with the lens off too, so that both runs execute the same Ruby code and intern the same symbols, whose
+    // numbers decide the order of `instance_methods` and so what programs do.
+    let counters = stats::stock_counters(ruby)?;
+    attach::LENS_KEYS.into_iter().for_each(|key| _ = ruby.sym_new(key));
     let ractors: usize = ruby.class_object().const_get::<_, RClass>("Ractor")?.funcall("count", ())?;
     let refusal = if is_switched_off() {
         Some("ZJIT_LENS=off".to_owned())
     } else {
-        let counters = stats::stock_counters(ruby)?;
         attach::attach(&counters, ractors > 1).err().inspect(|reason| warn_once(&format!("inactive: {reason}")))
     };
     REFUSAL.get_or_init(|| refusal);

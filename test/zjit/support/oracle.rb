@@ -29,7 +29,8 @@ module Oracle
   def record(code = nil, flags: [], lens: true, preload: true, env: {}, **options)
     output = "#{tmpdir}/oracle.dump"
     flags = ["--zjit-stats-quiet", *flags, *("-rzjit/lens" if preload), "-r#{write_file("recorder.rb", RECORDER)}"]
-    result = run_ruby!(code, flags:, env: { "ORACLE_OUTPUT" => output, "ZJIT_LENS" => lens ? "on" : "off", **env }, **options)
+    result = run_ruby!(code, flags:, env: { "ORACLE_OUTPUT" => output, "ZJIT_LENS" => lens ? "on" : "off", **env },
+                             **options)
     stats, json = Marshal.load(File.binread(output)) # rubocop:disable Security/MarshalLoad
     Run.new(result.out, result.err, stats.transform_keys(&:to_s), *JSON.parse(json).values_at("sites", "counters"))
   end
@@ -41,7 +42,7 @@ module Oracle
 
     assert_equal stock.out, lens.out
     assert_equal stock.err, lens.err if skipped.zero?
-    assert_empty (stock.counts.to_a - lens.counts.to_a).map { |key, count| "#{key}: #{count} != #{lens.counts[key]}" }
+    assert_empty(stock.counts.to_a - lens.counts.to_a).map { |key, count| "#{key}: #{count} != #{lens.counts[key]}" }
     assert_equal stock.counts.keys.sort, lens.counts.keys.sort
     assert_operator lens.stats["zjit_insn_count"], :>, 0
     assert_equal skipped, lens.stats["lens_skipped_function_count"]

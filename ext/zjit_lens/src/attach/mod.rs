@@ -23,12 +23,15 @@ use arena::Arena;
 use std::sync::{Arc, Mutex, PoisonError};
 use zjit_lens_core::heap_bytes;
 use zjit_lens_core::profiling::CODE_MAP;
-use zjit_lens_core::stats::{ExitId, Place, Stats, Value};
+use zjit_lens_core::stats::{ExitId, Place, Stats};
 use zjit_lens_x86_64::{Asm, Region, Routines, Shards, Trampolines};
 
 /// How much of ZJIT's region the lens serves: all of it, unless --zjit-exec-mem-size raises it.
 const SERVED_BYTES: usize = 64 << 20;
 const PAGE: usize = 4096;
+
+pub const LENS_KEYS: [&str; 5] =
+    ["lens_function_count", "lens_skipped_function_count", "lens_time_ns", "lens_code_bytes", "lens_table_bytes"];
 
 /// Held only briefly, and never across anything that can start a GC, which takes it to move objects in code.
 static HOST: Mutex<Option<Host>> = Mutex::new(None);
@@ -167,15 +170,11 @@ impl Host {
         (self.effort.functions, self.effort.time_ns) = (0, 0);
     }
 
-    pub fn lens_counters(&self) -> [(&'static str, Value); 5] {
-        [
-            ("lens_function_count", self.effort.functions),
-            ("lens_skipped_function_count", self.effort.skipped_functions),
-            ("lens_time_ns", self.effort.time_ns),
-            ("lens_code_bytes", (self.arena.next() - self.arena.code().start) as u64),
-            ("lens_table_bytes", self.table_bytes() as u64),
-        ]
-        .map(|(key, count)| (key, Value::Count(count)))
+    /// The values of [`LENS_KEYS`].
+    pub fn lens_counts(&self) -> [u64; LENS_KEYS.len()] {
+        let Effort { functions, skipped_functions, time_ns, .. } = self.effort;
+        let code_bytes = self.arena.next() - self.arena.code().start;
+        [functions, skipped_functions, time_ns, code_bytes as u64, self.table_bytes() as u64]
     }
 
     fn table_bytes(&self) -> usize {

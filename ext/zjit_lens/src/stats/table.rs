@@ -4,7 +4,7 @@
 //! updates the values that changed in a kept Hash and copies it.
 
 use super::stock::{self, StockCounter, VM_INSNS};
-use crate::attach::{Host, with_host};
+use crate::attach::{Host, LENS_KEYS, with_host};
 use magnus::prelude::*;
 use magnus::rb_sys::{AsRawValue, FromRawValue, protect};
 use magnus::value::Lazy;
@@ -144,7 +144,7 @@ impl Table {
             };
             keys.push(Key { name, symbol, source, baseline: stock::baseline(symbol), kept: None });
         }
-        for (index, (name, _)) in with_host(|host| host.lens_counters()).into_iter().flatten().enumerate() {
+        for (index, name) in with_host(|_| LENS_KEYS).into_iter().flatten().enumerate() {
             let symbol = ruby.sym_new(name).as_raw();
             keys.push(Key { name: name.into(), symbol, source: Source::Lens(index), baseline: 0, kept: None });
         }
@@ -193,7 +193,7 @@ impl Table {
             Source::Exits(members) => with_host(|host| in_cells(host, members) + host.stats().0.exit_count()),
             Source::Fixed(count) => Some(*count),
             Source::Stock => Some(stock::count(key.symbol)?),
-            Source::Lens(index) => return Ok(with_host(|host| host.lens_counters()[*index].1)),
+            Source::Lens(index) => with_host(|host| host.lens_counts()[*index]),
             Source::AllInsns { as_ratio } => {
                 let (jitted, interpreted) = (self.count_of("zjit_insn_count")?, self.count_of(VM_INSNS)?);
                 let all = jitted + interpreted;
@@ -216,7 +216,7 @@ impl Table {
             let total = stats.totals();
             let totals: Vec<u64> = cells.iter().map(|(id, cell)| cell.value.load(Relaxed) + total(id)).collect();
             drop(total);
-            (totals, host.lens_counters())
+            (totals, host.lens_counts())
         });
         let mut values = Vec::with_capacity(self.keys.len());
         for key in &self.keys {
@@ -225,7 +225,7 @@ impl Table {
                 (Source::Sum(members) | Source::Exits(members), Some((totals, _))) => {
                     Some(Value::Count(members.iter().map(|id| totals[usize::from(id.0)]).sum()))
                 }
-                (Source::Lens(index), Some((_, lens))) => Some(lens[*index].1),
+                (Source::Lens(index), Some((_, lens))) => Some(Value::Count(lens[*index])),
                 _ => self.value(key)?,
             });
         }
