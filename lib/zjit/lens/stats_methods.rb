@@ -1,7 +1,7 @@
 # frozen_string_literal: true
 
 module ZJIT
-  module Lens
+  module Lens # :nodoc:
     # Prepended to RubyVM::ZJIT. The extension defines #stats, #stats_string and #reset_stats!.
     module StatsMethods
       # Turns ZJIT on, with counters if +stats+ is true. Returns false if a JIT is on already.

@@ -42,7 +42,7 @@ module Oracle
 
     assert_equal stock.out, lens.out
     assert_equal stock.err, lens.err if skipped.zero?
-    assert_empty(stock.counts.to_a - lens.counts.to_a).map { |key, count| "#{key}: #{count} != #{lens.counts[key]}" }
+    assert_empty(stock.counts.filter_map { |key, n| "#{key}: #{n} != #{lens.counts[key]}" if n != lens.counts[key] })
     assert_equal stock.counts.keys.sort, lens.counts.keys.sort
     assert_operator lens.stats["zjit_insn_count"], :>, 0
     assert_equal skipped, lens.stats["lens_skipped_function_count"]
