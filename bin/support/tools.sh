@@ -46,36 +46,40 @@ debian_mirror() {
   apt-get indextargets --no-release-info --format '$(REPO_URI)' | grep -m 1 -E '/debian/$'
 }
 
-# apt-get on Debian 13 (trixie), whatever the system's release, with lists of its own and nothing counted as installed.
-trixie() {
-  local apt=$tools/apt
+# apt-get on Debian's $release, whatever the system's, with lists of its own and nothing counted as installed.
+private_apt() {
+  local apt=$tools/apt/$release
   apt-get -qq -o Dir::Etc::SourceList="$apt/sources.list" -o Dir::Etc::SourceParts=- -o Dir::State::Lists="$apt/lists" \
     -o Dir::State::status="$apt/status" -o Dir::Cache="$apt/cache" -o APT::Sandbox::User="$(id -un)" \
-    -o APT::Update::Post-Invoke-Success=- -o Acquire::Retries=3 "$@"
+    -o Acquire::Retries=3 "$@"
 }
 
-update_trixie() {
-  local apt=$tools/apt mirror
+update_private_apt() {
+  local apt=$tools/apt/$release mirror
   mirror=$(debian_mirror) || die "these packages come from Debian, and apt has no Debian mirror on this system"
   mkdir -p "$apt/lists/partial" "$apt/cache/archives/partial" && touch "$apt/status" &&
-    printf "%s [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $mirror trixie main\n" deb deb-src \
+    printf "%s [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $mirror $release main\n" deb deb-src \
       >"$apt/sources.list" &&
-    trixie --error-on=any update
+    private_apt --error-on=any update
 }
 
-# Unpacks exactly the named packages, without their dependencies.
+# Unpacks exactly the named packages, without their dependencies. They are Debian 13's, or RELEASE's if the first
+# is written PACKAGE/RELEASE.
 install_debian() {
-  locked "$tools/apt.lock" update_trixie
-  mkdir -p "$1" && cd "$1" && trixie download "${@:2}" || return
+  local release=trixie package
+  [[ $2 != */* ]] || release=${2#*/}
+  locked "$tools/apt.lock" update_private_apt
+  mkdir -p "$1" && cd "$1" && private_apt download "${@:2}" || return
   for package in *.deb; do dpkg -x "$package" . && rm "$package" || return; done
   # Debian's Ruby libraries name their data folders by absolute path.
   grep -rlZ --include='*.rb' "'/usr/share/ruby-" . | xargs -0r sed -i "s|'/usr/share/ruby-|'$1/usr/share/ruby-|"
 }
 
-# Unpacks the upstream source of one Debian package.
+# Unpacks the upstream source of one package of Debian 13.
 install_debian-source() {
-  locked "$tools/apt.lock" update_trixie
-  mkdir -p "$1" && cd "$1" && trixie source --download-only "$2" && tar -xf ./*.orig.tar.* --strip-components=1
+  local release=trixie
+  locked "$tools/apt.lock" update_private_apt
+  mkdir -p "$1" && cd "$1" && private_apt source --download-only "$2" && tar -xf ./*.orig.tar.* --strip-components=1
 }
 
 # Pure-Ruby libraries, each given as DEBIAN_PACKAGE=GEM:VERSION. Systems other than Debian get the gems.
