@@ -12,6 +12,7 @@ module TestHelper
   ROOT = Tools::ROOT
   RUBY = RbConfig.ruby
   EXE = "#{ROOT}/exe/zjit-lens".freeze
+  BUNDLE = [RUBY, "-e", %(load Gem.activate_bin_path("bundler", "bundle")), "--"].freeze
 
   # Runs `code` (as the file main.rb) or `file`, and returns a Child::Result: out, err, status, json.
   # Nothing is implied: pass flags such as %w[--zjit-stats-quiet -rzjit/lens]. Options are those of Child.new.
