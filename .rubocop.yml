@@ -27,6 +27,9 @@ Naming/MethodParameterName:
   Enabled: false
 Naming/VariableNumber:
   Enabled: false
+# It would forbid "# typeprof:ignore" on an endless method.
+Style/CommentedKeyword:
+  Enabled: false
 Style/Documentation:
   Include:
     - lib/**/*

@@ -19,7 +19,7 @@ module ZJIT
           case name
           when "help", "-h", "--help" then arguments.empty? ? say(usage) : run([arguments[0], "--help"])
           when "-v", "--version" then say("zjit-lens #{VERSION}")
-          else command(name).run(arguments)
+          else command(name).run(arguments) # typeprof:ignore
           end
         rescue Error, OptionParser::ParseError => e
           complain(e.message)

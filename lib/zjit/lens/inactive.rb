@@ -6,7 +6,7 @@ module ZJIT
   module Lens
     class << self
       def status = { host: :none, reason: Support.problem }
-      def sites = []
+      def sites(*) = []
       def with_tags(*, **) = yield
       def profile(**, &) = raise(Error, "cannot profile: #{Support.problem}")
       alias start profile

@@ -4,8 +4,8 @@ require_relative "error"
 
 module ZJIT
   module Lens
-    # The output file of one `zjit-lens ... -- COMMAND`, which may start many Ruby processes. The outermost Ruby
-    # writes FILE. Its forks and children, and any Ruby that finds FILE already written, write NAME.PID.EXT.
+    # An output file that several processes may inherit. Its owner writes FILE, and any other writes NAME.PID.EXT.
+    # Under `zjit-lens ... -- COMMAND` the owner is the outermost Ruby, unless an earlier one has written FILE.
     class RunOutput
       PATH = "ZJIT_LENS_OUTPUT"
       STARTED = "ZJIT_LENS_OUTPUT_STARTED"
@@ -13,7 +13,7 @@ module ZJIT
 
       # In the CLI: refuses a path that cannot be written, and returns the environment for the command.
       def self.env(path)
-        return { PATH => nil } unless path
+        return { PATH => nil } unless path # typeprof:ignore
 
         path = File.expand_path(path)
         existed = File.exist?(path)
@@ -21,7 +21,7 @@ module ZJIT
         File.delete(path) unless existed || File.symlink?(path)
         { PATH => path, STARTED => Time.now.to_f.to_s, OWNER => nil }
       rescue SystemCallError => e
-        raise Error, "cannot write #{path}: #{e.class.new.message}"
+        raise Error, "cannot write #{path}: #{Error.words(e)}"
       end
 
       # In a preload: nil if no file was asked for. A process keeps its claim across exec, as in `bundle exec`.
@@ -30,7 +30,8 @@ module ZJIT
         new(path, (ENV[OWNER] ||= Process.pid.to_s).to_i, ENV.fetch(STARTED, "0").to_f) if path
       end
 
-      def initialize(path, owner, started)
+      # Without a start time, what FILE already holds is overwritten.
+      def initialize(path, owner = Process.pid, started = Float::INFINITY)
         @path = path
         @owner = owner
         @started = started

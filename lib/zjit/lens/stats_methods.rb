@@ -1,5 +1,7 @@
 # frozen_string_literal: true
 
+require_relative "run_output"
+
 module ZJIT
   module Lens # :nodoc:
     # Prepended to RubyVM::ZJIT. The extension defines #stats, #stats_string and #reset_stats!.
@@ -7,7 +9,7 @@ module ZJIT
       # Turns ZJIT on, with counters if +stats+ is true. Returns false if a JIT is on already.
       def enable(stats: false)
         lens_turn_stats_on if stats
-        super().tap { lens_attach }
+        super().tap { lens_attach } # typeprof:ignore
       end
 
       private
@@ -30,29 +32,21 @@ module ZJIT
     # The file of --zjit-stats=FILE.
     class StatsFile
       def initialize(path)
-        @path = path
-        @pid = Process.pid
+        @output = RunOutput.new(path)
+        @json = File.extname(path).casecmp?(".json")
         # Ruby has tried to create it at boot, and has said so if it could not.
         @complained = File.directory?(path) || !File.writable?(path)
       end
 
       # Writes what the block returns. The block is told whether the file is for JSON.
       def write
-        text = yield File.extname(@path).casecmp?(".json")
-        File.binwrite(own_path, text) if text
+        text = yield @json
+        File.binwrite(@output.path, text) if text
       rescue IOError, SystemCallError => e
         complain("zjit-lens: the stats were not written: #{e.message}\n") unless @complained
       end
 
       private
-
-      # A forked child must not overwrite its parent's file.
-      def own_path
-        return @path if Process.pid == @pid || (File.exist?(@path) && !File.file?(@path))
-
-        extension = File.extname(@path)
-        "#{@path.delete_suffix(extension)}.#{Process.pid}#{extension}"
-      end
 
       def complain(message)
         $stderr.write(message)

@@ -35,9 +35,9 @@ module ZJIT
         def launch(command, preload:, env: {})
           raise Error, "no command given\nUsage: zjit-lens #{usage}" if command.empty?
 
-          exec({ **env, **preloading(preload) }, [command[0], command[0]], *command.drop(1))
+          exec({ **env, **preloading(preload) }, [command[0], command[0]], *command.drop(1)) # typeprof:ignore
         rescue SystemCallError => e
-          raise LaunchError, "cannot run #{command[0]}: #{e.class.new.message}"
+          raise LaunchError, "cannot run #{command[0]}: #{Error.words(e)}"
         end
 
         def preloading(name)
@@ -47,7 +47,7 @@ module ZJIT
 
         # Where a child finds the gem even if its Gemfile does not list it. RubyGems may keep the extension apart.
         def load_path
-          extension = $LOAD_PATH.find { |folder| File.exist?("#{folder}/zjit/lens/zjit_lens.so") }
+          extension = $LOAD_PATH.find { File.exist?("#{_1}/zjit/lens/zjit_lens.so") } # typeprof:ignore
           [File.expand_path("../../..", __dir__), *extension&.to_s].uniq
         end
       end

@@ -32,10 +32,10 @@ module ZJIT
           end
 
           def write(path, json)
-            text = json ? "#{Lens.stats_json.chomp}\n" : RubyVM::ZJIT.stats_string
+            text = json ? "#{Lens.stats_json&.chomp}\n" : RubyVM::ZJIT.stats_string.to_s
             path ? File.write(path, text) : Preload.to_stderr(text)
           rescue SystemCallError => e
-            Preload.to_stderr("zjit-lens: cannot write #{path}: #{e.class.new.message}\n#{text}")
+            Preload.to_stderr("zjit-lens: cannot write #{path}: #{Error.words(e)}\n#{text}")
           end
         end
       end

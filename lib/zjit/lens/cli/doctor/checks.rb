@@ -41,7 +41,7 @@ module ZJIT
         end
 
         def check(name, passed, success, failure)
-          puts JSON.generate([name, passed ? true : false, passed ? success : failure])
+          puts JSON.generate([name, passed ? true : false, passed ? success : failure]) # typeprof:ignore
           $stdout.flush
           passed
         end

@@ -1,0 +1,5 @@
+dependencies:
+  - name: fileutils
+  - name: json
+  - name: open3
+  - name: optparse
