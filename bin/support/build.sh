@@ -57,8 +57,9 @@ build_extension() {
   [[ -f $extension ]] || say "building the extension"
   # Dated before the build, so that an edit made during the build still counts as newer.
   echo "$RUBY" >"$stamp.new"
-  cargo build --quiet --release --manifest-path "$root/Cargo.toml" --package zjit_lens ||
+  cargo build --quiet --release --manifest-path "$root/Cargo.toml" --package zjit_lens --package zjit_lens_checker ||
     die "the extension did not build. It needs Rust 1.85 or newer and libclang (Debian: libclang-dev)"
+  install "$target/release/zjit_lens_checker" "${extension%/*}" || return
   # A running Ruby has the old file mapped: replace it, never write into it.
   cp "$target/release/libzjit_lens.so" "$extension.new" && mv -f "$extension"{.new,} && mv -f "$stamp"{.new,}
 }

@@ -20,10 +20,11 @@ def missing(tools) = abort("\nzjit-lens needs these build tools, which were not 
 def build(target)
   env = { "RUBY" => RbConfig.ruby, "CARGO_TARGET_DIR" => target }
   command = [TOOLS.keys.first, "build", "--release", "--locked", "--manifest-path", "#{__dir__}/Cargo.toml"]
-  log, status = Open3.capture2e(env, *command)
+  log, status = Open3.capture2e(env, *command, "--package", "zjit_lens", "--package", "zjit_lens_checker")
   missing([LIBCLANG]) if log.b.include?("Unable to find libclang")
   abort "#{log}\nzjit-lens: cargo could not build the extension" unless status.success?
   FileUtils.cp("#{target}/release/libzjit_lens.so", "zjit_lens.so")
+  FileUtils.install("#{target}/release/zjit_lens_checker", "zjit_lens_checker", mode: 0o755)
 end
 
 problem = ZJIT::Lens::Support.problem
@@ -37,7 +38,7 @@ end
 
 install = <<~MAKE
   \tmkdir -p "$(DESTDIR)$(sitearchdir)/zjit/lens"
-  \tmv zjit_lens.so "$(DESTDIR)$(sitearchdir)/zjit/lens"
+  \tmv zjit_lens.so zjit_lens_checker "$(DESTDIR)$(sitearchdir)/zjit/lens"
 MAKE
 File.write("Makefile", <<~MAKE)
   sitearchdir = #{RbConfig::CONFIG["sitearchdir"]}

@@ -9,6 +9,7 @@ module ZJIT
     module CLI
       COMMANDS = {
         "stats" => "Run a command with ZJIT's counters on, and report the lines behind them",
+        "check" => "Prove from a command's machine code that ZJIT publishes only whole frames",
         "doctor" => "Check that the lens works on this Ruby"
       }.freeze
 
