@@ -36,12 +36,17 @@ module Oracle
   end
 
   # Returns the run with the lens.
-  def assert_exact(code = nil, skipped: 0, **options)
+  #
+  # Ruby seeds its hashes anew in each process, and a chance collision makes it call `eql?` once more, so stock runs
+  # sometimes differ from each other. Counts therefore get three tries; a wrong one is wrong in all of them.
+  def assert_exact(code = nil, skipped: 0, tries: 3, **options)
     stock = record(code, lens: false, **options)
     lens = record(code, **options)
 
     assert_equal stock.out, lens.out
     assert_equal stock.err, lens.err if skipped.zero?
+    return assert_exact(code, skipped:, tries: tries - 1, **options) if tries > 1 && stock.counts != lens.counts
+
     assert_empty(stock.counts.filter_map { |key, n| "#{key}: #{n} != #{lens.counts[key]}" if n != lens.counts[key] })
     assert_equal stock.counts.keys.sort, lens.counts.keys.sort
     assert_operator lens.stats["zjit_insn_count"], :>, 0
