@@ -62,7 +62,8 @@ enum zjit_lens_line {
 enum zjit_lens_frame_flag {
     ZJIT_LENS_FRAME_EXITED = 1,  /* it left ZJIT code through the side exit exit_id, its own or a direct callee's */
     ZJIT_LENS_FRAME_RESUMED = 2, /* it left ZJIT code in another way, such as an exception */
-    ZJIT_LENS_FRAME_COMPILED = 4 /* its method has JIT code by now; set on the innermost Ruby frame only */
+    ZJIT_LENS_FRAME_COMPILED = 4, /* its method has JIT code by now; set on the innermost Ruby frame only */
+    ZJIT_LENS_FRAME_UNCOMPILABLE = 8 /* its method is hot, and ZJIT gave it no code; likewise */
 };
 
 /* It has no padding, so frames can be compared and hashed as bytes. */
@@ -101,6 +102,11 @@ typedef struct zjit_lens_location {
     int32_t line;
     int32_t first_line;
 } zjit_lens_location;
+
+typedef struct zjit_lens_exit {
+    zjit_lens_location location; /* first_line is 0 */
+    char counter[128];           /* its key in RubyVM::ZJIT.stats, such as "exit_guard_type_failure"; "" without stats */
+} zjit_lens_exit;
 
 enum zjit_lens_guarantee {
     ZJIT_LENS_WHOLE_FRAMES = 1,    /* ZJIT writes a frame's pc and tier before it publishes the frame */
@@ -165,6 +171,9 @@ typedef struct zjit_lens_api {
      * needs label_length + path_length + 2 bytes.
      */
     int (*resolve)(const zjit_lens_frame *frame, zjit_lens_location *location, char *text, size_t text_size);
+
+    /* As resolve, for the exit_id of a frame with ZJIT_LENS_FRAME_EXITED. An id stays valid for good. */
+    int (*resolve_exit)(uint32_t exit_id, zjit_lens_exit *exit, char *text, size_t text_size);
 } zjit_lens_api;
 
 /* The type of zjit_lens_get_api, the one exported symbol. Async-signal-safe. */

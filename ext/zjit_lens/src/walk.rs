@@ -10,6 +10,7 @@ pub fn init(_holds_gvl: &Ruby) {
     if crate::host::is_switched_off() || !std::ptr::eq(api(), &c_api::API) {
         return;
     }
+    profiling::describe_exits_with(crate::attach::describe_exit);
     // SAFETY: a `Ruby` handle proves that this thread holds the GVL.
     if let Err(reason) = unsafe { profiling::start(Host::Attached) } {
         crate::host::warn_once(&format!("profiling is unavailable: {}", reason.to_string_lossy()));

@@ -24,6 +24,8 @@ impl Frame {
     pub const RESUMED: u16 = 2;
     /// Interpreted although its method has JIT code by now. Set on the innermost Ruby frame only.
     pub const COMPILED: u16 = 4;
+    /// Interpreted although its method is hot, since ZJIT gave it no code. Set on the innermost Ruby frame only.
+    pub const UNCOMPILABLE: u16 = 8;
 }
 
 /// `enum zjit_lens_tier`: what runs a frame.

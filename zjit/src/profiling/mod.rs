@@ -17,7 +17,7 @@ mod walker;
 pub use code_map::{CODE_MAP, CodeMap, OutOfOrder, Place};
 pub use frame::{Frame, Line, Stack, Tier};
 #[cfg(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")))]
-pub use live::{c_api, start};
+pub use live::{c_api, describe_exits_with, start};
 pub use memory::{Direct, Memory};
 pub use names::Code;
 pub use status::Status;

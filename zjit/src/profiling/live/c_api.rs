@@ -1,6 +1,6 @@
 //! The C API. include/zjit_lens.h states each function's contract, which every `unsafe` block here relies on.
 
-pub use super::resolve::Location;
+pub use super::resolve::{Exit, Location};
 
 use super::arch::Ucontext;
 use super::drop_in::StockFrames;
@@ -46,6 +46,7 @@ pub struct Api {
     pub release: extern "C" fn(*const Frame) -> Status,
     pub mark: unsafe extern "C" fn(*const Frame, usize) -> Status,
     pub resolve: unsafe extern "C" fn(*const Frame, *mut Location, *mut c_char, usize) -> Status,
+    pub resolve_exit: unsafe extern "C" fn(u32, *mut Exit, *mut c_char, usize) -> Status,
 }
 
 /// The table that `zjit_lens_get_api` hands out.
@@ -61,6 +62,7 @@ pub static API: Api = Api {
     release,
     mark,
     resolve,
+    resolve_exit,
 };
 
 /// The one exported symbol.
@@ -142,9 +144,10 @@ unsafe fn walk_into(target: Target, frames: *mut Frame, capacity: usize, stack: 
     status(|| unsafe {
         let (stack, frames) = (reset(stack, Stack::default())?, array(frames, capacity)?);
         let mut buffer = Buffer::new(std::slice::from_raw_parts_mut(frames.cast().as_ptr(), capacity));
-        let _unmoved = active()?.walk(target, &mut buffer, stack)?;
+        let vm = active()?;
+        let _unmoved = vm.walk(target, &mut buffer, stack)?;
         stack.count = buffer.count();
-        flag_compiled(std::slice::from_raw_parts_mut(frames.as_ptr(), stack.count));
+        flag_compiled(vm, std::slice::from_raw_parts_mut(frames.as_ptr(), stack.count));
         if stack.omitted == 0 { Ok(()) } else { Err(Status::BufferTooSmall) }
     })
 }
@@ -179,5 +182,14 @@ unsafe extern "C" fn resolve(frame: *const Frame, location: *mut Location, text:
         let location = reset(location, Location::default())?;
         let text = std::slice::from_raw_parts_mut(array(text, size)?.cast().as_ptr(), size);
         resolve::resolve(active()?, array(frame, 1)?.read(), location, text)
+    })
+}
+
+unsafe extern "C" fn resolve_exit(id: u32, exit: *mut Exit, text: *mut c_char, size: usize) -> Status {
+    // SAFETY: the contract.
+    status(|| unsafe {
+        let exit = reset(exit, Exit::default())?;
+        let text = std::slice::from_raw_parts_mut(array(text, size)?.cast().as_ptr(), size);
+        resolve::resolve_exit(active()?, id, exit, text)
     })
 }

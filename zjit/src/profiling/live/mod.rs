@@ -15,6 +15,8 @@ mod self_check;
 mod thread_exit;
 mod vm;
 
+pub use resolve::describe_exits_with;
+
 use super::{Host, Status};
 use compaction::Gc;
 use probe::Probe;

@@ -36,6 +36,7 @@ pub unsafe fn examine(host: Host) -> Result<Vm, &'static CStr> {
         running_thread_offset: this.running_thread_offset,
         yjit_enabled: variable(c"rb_yjit_enabled_p"),
         zjit_entry: variable(c"rb_zjit_entry"),
+        zjit_call_threshold: variable(c"rb_zjit_call_threshold"),
     })
 }
 

@@ -22,6 +22,7 @@ pub struct Vm {
     pub yjit_enabled: Option<&'static AtomicBool>,
     /// ZJIT's entry trampoline: null until ZJIT is enabled.
     pub zjit_entry: Option<&'static AtomicUsize>,
+    pub zjit_call_threshold: Option<&'static AtomicUsize>,
 }
 
 /// Whose stack to walk.
@@ -111,13 +112,18 @@ impl Vm {
     }
 }
 
-/// Sets [`Frame::COMPILED`] on the innermost Ruby frame of a stack that has just been walked.
+/// Sets [`Frame::COMPILED`] or [`Frame::UNCOMPILABLE`] on the innermost Ruby frame of a stack that has just been walked.
 #[inline(always)]
-pub fn flag_compiled(frames: &mut [Frame]) -> Option<()> {
+pub fn flag_compiled(vm: &Vm, frames: &mut [Frame]) -> Option<()> {
     let frame = frames.iter_mut().find(|frame| frame.iseq != 0).filter(|frame| frame.tier == Tier::INTERPRETER)?;
     MEMORY.header(frame.iseq).filter(|&flags| imemo::kind(flags) == imemo::ISEQ)?;
-    if MEMORY.field(MEMORY.field(frame.iseq, iseq::BODY)?, body::JIT_ENTRY)? != 0 {
+    let fields = MEMORY.field(frame.iseq, iseq::BODY)?;
+    if MEMORY.field(fields, body::JIT_ENTRY)? != 0 {
         frame.flags |= Frame::COMPILED;
+    } else if vm.zjit_entry?.load(Ordering::Relaxed) != 0
+        && MEMORY.field(fields, body::JIT_ENTRY_CALLS)? > vm.zjit_call_threshold?.load(Ordering::Relaxed)
+    {
+        frame.flags |= Frame::UNCOMPILABLE;
     }
     Some(())
 }
