@@ -11,3 +11,4 @@ end
 
 require "zjit/lens/zjit_lens"
 require_relative "lens/stats_methods"
+require_relative "lens/profiling"

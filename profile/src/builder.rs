@@ -34,6 +34,7 @@ impl<T: Hash + Eq> Interner<T> {
     }
 }
 
+#[derive(Default)]
 pub struct Builder {
     pub header: Header,
     functions: Interner<Function>,
@@ -48,8 +49,11 @@ pub struct Builder {
 
 impl Builder {
     pub fn new(header: Header) -> Self {
-        let (functions, causes, frames, stacks, threads, tag_sets, contexts, samples) = Default::default();
-        Self { header, functions, causes, frames, stacks, threads, tag_sets, contexts, samples }
+        Self { header, ..Self::default() }
+    }
+
+    pub fn function_count(&self) -> usize {
+        self.functions.rows().len()
     }
 
     /// Interns a function under the name that it would have in any run.
@@ -68,6 +72,16 @@ impl Builder {
     pub fn marker(&mut self, label: &str) -> u32 {
         let function = self.function(Function { label: label.into(), path: None, first_line: 0 });
         self.frames.intern(Frame { function, line: 0, tier: Tier::Cfunc, cause: None })
+    }
+
+    /// Interns another table of stacks, given where its frames went. Returns where its stacks went.
+    pub fn add_stacks(&mut self, table: impl Iterator<Item = Stack>, frames: &[u32]) -> Vec<u32> {
+        let mut stacks: Vec<u32> = Vec::new();
+        for stack in table {
+            let parent = stack.parent.map(|parent| stacks[parent as usize]);
+            stacks.push(self.stacks.intern(Stack { parent, frame: frames[stack.frame as usize] }));
+        }
+        stacks
     }
 
     pub fn finish(mut self) -> Profile {

@@ -40,11 +40,7 @@ impl Builder {
             let cause = frame.cause.map(|cause| causes[cause as usize]);
             self.frames.intern(Frame { function: functions[frame.function as usize], cause, ..frame })
         });
-        let mut stacks: Vec<u32> = Vec::with_capacity(part.stacks.len());
-        for stack in &part.stacks {
-            let parent = stack.parent.map(|parent| stacks[parent as usize]);
-            stacks.push(self.stacks.intern(Stack { parent, frame: frames[stack.frame as usize] }));
-        }
+        let stacks = self.add_stacks(part.stacks.iter().copied(), &frames);
         let threads = renumber(&part.threads, |thread| self.threads.intern(thread));
         let tag_sets = renumber(&part.tag_sets, |tags| self.tag_sets.intern(tags));
         let contexts = renumber(&part.contexts, |context| {

@@ -36,6 +36,12 @@ pub struct Header {
     pub dropped: BTreeMap<String, u64>,
 }
 
+impl Default for Header {
+    fn default() -> Self {
+        Self::new(Mode::Cpu, 1_000_000)
+    }
+}
+
 impl Header {
     pub fn new(mode: Mode, interval_ns: u64) -> Self {
         let (ruby, dropped) = Default::default();
@@ -83,17 +89,19 @@ pub enum Tier {
     Yjit,
     Interpreter,
     Cfunc,
+    /// ZJIT is on, and the lens could not attach to it.
+    Unknown,
 }
 
 impl Tier {
-    pub const ALL: [Self; 4] = [Self::Zjit, Self::Yjit, Self::Interpreter, Self::Cfunc];
+    pub const ALL: [Self; 5] = [Self::Zjit, Self::Yjit, Self::Interpreter, Self::Cfunc, Self::Unknown];
 
     pub fn name(self) -> &'static str {
-        ["zjit", "yjit", "interpreter", "cfunc"][self as usize]
+        ["zjit", "yjit", "interpreter", "cfunc", "unknown"][self as usize]
     }
 
     pub fn title(self) -> &'static str {
-        ["ZJIT", "YJIT", "interpreter", "C methods"][self as usize]
+        ["ZJIT", "YJIT", "interpreter", "C methods", "tier unknown"][self as usize]
     }
 }
 
@@ -125,7 +133,7 @@ impl Cause {
             Self::EnteredBeforeCompilation => "a loop or call entered before compilation".into(),
             Self::CompileFailed(why) => format!("compilation failed ({why})"),
             Self::SideExit(_) => "side exit".into(),
-            Self::Unwound => "resumed after raise, break or throw".into(),
+            Self::Unwound => "resumed after raise, break, throw or a callee that could not be compiled".into(),
         }
     }
 }

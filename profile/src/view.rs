@@ -65,7 +65,10 @@ impl Frame {
 impl Function {
     /// `path:line`, or nothing for a C method.
     pub(crate) fn place(&self) -> String {
-        self.path.as_ref().map_or_else(String::new, |path| format!("{path}:{}", self.first_line))
+        match (&self.path, self.first_line) {
+            (Some(path), line @ 1..) => format!("{path}:{line}"),
+            (path, _) => path.clone().unwrap_or_default(),
+        }
     }
 }
 

@@ -3,6 +3,8 @@
 pub mod attach;
 mod host;
 mod libruby;
+mod profile;
+mod sampler;
 mod stats;
 mod walk;
 
@@ -16,5 +18,7 @@ fn init(ruby: &Ruby) -> Result<(), Error> {
     host::init(ruby, lens)?;
     stats::init(ruby, lens)?;
     walk::init(ruby);
+    profile::init(ruby, lens)?;
+    sampler::init(ruby, lens)?;
     Ok(())
 }

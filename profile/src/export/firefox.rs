@@ -6,8 +6,8 @@ use fxprof_processed_profile::{
 };
 use rustc_hash::FxHashMap;
 
-const TIER_COLORS: [CategoryColor; 4] =
-    [CategoryColor::Green, CategoryColor::LightGreen, CategoryColor::Orange, CategoryColor::Blue];
+const TIER_COLORS: [CategoryColor; Tier::ALL.len()] =
+    [CategoryColor::Green, CategoryColor::LightGreen, CategoryColor::Orange, CategoryColor::Blue, CategoryColor::Gray];
 
 pub fn export(profile: &Profile) -> Vec<u8> {
     let header = &profile.header;

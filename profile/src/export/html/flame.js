@@ -6,9 +6,10 @@ const profile = JSON.parse(byId("profile").textContent);
 // Tiers, then the states other than running, in the model's order.
 const KINDS = [
   ["zjit", "ZJIT"], ["yjit", "YJIT"], ["interpreter", "interpreter"], ["cfunc", "C methods"],
+  ["unknown", "tier unknown"],
   ["gvl", "waiting for the GVL"], ["blocked", "blocked"], ["gc", "garbage collection"],
 ];
-const TIERS = 4;
+const TIERS = 5;
 const ROW_PIXELS = 18;
 const TABLE_ROWS = 100;
 

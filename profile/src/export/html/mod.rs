@@ -12,7 +12,7 @@ struct Page<'a> {
     threads: Vec<String>,
     /// Label and place.
     functions: Vec<(&'a str, String)>,
-    /// Parent (-1 for none), and function times four plus tier.
+    /// Parent (-1 for none), and `Frame::function_and_tier`.
     nodes: Vec<(i64, u32)>,
     /// Title, then for an exit its method, place and reason.
     causes: Vec<Vec<String>>,

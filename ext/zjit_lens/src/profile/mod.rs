@@ -1,0 +1,103 @@
+//! `ZJIT::Lens::ProfileData`, the private class under `ZJIT::Lens::Profile`.
+
+mod tables;
+mod unlocked;
+
+use magnus::value::ReprValue;
+use magnus::{Error, ExceptionClass, Module, Object, RArray, RModule, RString, Ruby, Value, function, method};
+use std::path::{Path, PathBuf};
+use unlocked::without_gvl;
+use zjit_lens_profile::{self as profile, Format, Profile, ReportOptions};
+
+#[derive(magnus::TypedData)]
+#[magnus(class = "ZJIT::Lens::ProfileData", free_immediately, size)]
+pub struct Data(pub Profile);
+
+impl magnus::DataTypeFunctions for Data {
+    fn size(&self) -> usize {
+        size_of_val(&self.0.samples[..]) + size_of_val(&self.0.stacks[..]) + size_of_val(&self.0.frames[..])
+    }
+}
+
+pub fn init(ruby: &Ruby, lens: RModule) -> Result<(), Error> {
+    let class = lens.define_class("ProfileData", ruby.class_object())?;
+    class.define_singleton_method("load", function!(load, 1))?;
+    class.define_singleton_method("file?", function!(|path: PathBuf| Profile::is_file(&path), 1))?;
+    class.define_singleton_method("merge", function!(merge, 1))?;
+    class.define_singleton_method("format", function!(format, 2))?;
+    class.define_singleton_method("check_writable", function!(check_writable, 1))?;
+    class.define_method("write", method!(write, 2))?;
+    class.define_method("dump", method!(dump, 1))?;
+    class.define_method("report", method!(report, 2))?;
+    class.define_method("diff", method!(diff, 2))?;
+    tables::init(class)
+}
+
+/// A Ruby string as text. Bytes that are not UTF-8 become U+FFFD.
+pub fn text(string: RString) -> String {
+    // SAFETY: the bytes are copied before Ruby runs again.
+    String::from_utf8_lossy(unsafe { string.as_slice() }).into_owned()
+}
+
+/// A `ZJIT::Lens::Error`.
+pub fn failure(ruby: &Ruby, message: String) -> Error {
+    let class = ruby.class_object().funcall::<_, _, ExceptionClass>("const_get", ("ZJIT::Lens::Error",));
+    class.map_or_else(|error| error, |class| Error::new(class, message))
+}
+
+fn raise(ruby: &Ruby, error: profile::Error, path: Option<&Path>) -> Error {
+    let place = path.map(|path| path.display().to_string());
+    match (&error, place) {
+        (profile::Error::UnknownFormat(_), _) => Error::new(ruby.exception_arg_error(), error.to_string()),
+        (profile::Error::Io(io), Some(place)) if io.raw_os_error().is_some() => {
+            let errno = ruby
+                .exception_system_call_error()
+                .funcall::<_, _, magnus::Exception>("new", (place, io.raw_os_error()));
+            errno.map_or_else(|error| error, Error::from)
+        }
+        (_, Some(place)) => failure(ruby, format!("{place}: {error}")),
+        (_, None) => failure(ruby, error.to_string()),
+    }
+}
+
+fn load(ruby: &Ruby, path: PathBuf) -> Result<Data, Error> {
+    without_gvl(|| Profile::load(&path)).map(Data).map_err(|error| raise(ruby, error, Some(&path)))
+}
+
+fn merge(ruby: &Ruby, parts: RArray) -> Result<Data, Error> {
+    let entry = |index| parts.entry::<&Data>(index as isize).map(|data| &data.0);
+    let parts: Vec<&Profile> = (0..parts.len()).map(entry).collect::<Result<_, _>>()?;
+    Profile::merge(&parts).map(Data).map_err(|error| raise(ruby, error, None))
+}
+
+/// The name of the format that was asked for, or else that the path implies.
+fn format(ruby: &Ruby, name: Option<String>, path: PathBuf) -> Result<&'static str, Error> {
+    name.map_or(Ok(Format::for_path(&path)), |name| named(ruby, &name)).map(Format::name)
+}
+
+fn named(ruby: &Ruby, name: &str) -> Result<Format, Error> {
+    Format::named(name).map_err(|error| raise(ruby, error, None))
+}
+
+fn check_writable(ruby: &Ruby, path: PathBuf) -> Result<(), Error> {
+    profile::check_writable(&path).map_err(|error| raise(ruby, error, Some(&path)))
+}
+
+fn write(ruby: &Ruby, data: &Data, path: PathBuf, format: String) -> Result<(), Error> {
+    let format = named(ruby, &format)?;
+    without_gvl(|| data.0.write(&path, format)).map_err(|error| raise(ruby, error, Some(&path)))
+}
+
+fn dump(ruby: &Ruby, data: &Data, format: String) -> Result<Value, Error> {
+    let format = named(ruby, &format)?;
+    Ok(ruby.str_from_slice(&without_gvl(|| data.0.export(format))).as_value())
+}
+
+fn report(data: &Data, limit: usize, method: Option<RString>) -> String {
+    let options = ReportOptions { limit, method: method.map(text) };
+    without_gvl(|| data.0.report(&options))
+}
+
+fn diff(ruby: &Ruby, before: &Data, after: &Data, limit: usize) -> Result<String, Error> {
+    without_gvl(|| before.0.diff(&after.0, limit)).map_err(|error| raise(ruby, error, None))
+}

@@ -1,0 +1,71 @@
+//! Samples a running thread. Nothing here allocates, locks or panics, or touches Ruby's interrupt flag.
+
+use super::lane::Writer;
+use super::meter::Meter;
+use super::signal::TimerInfo;
+use super::stack::{self, Walk};
+use super::tick::{Loss, Tick};
+use super::{Sampler, clock, restart};
+use libc::{c_int, c_void};
+use std::sync::atomic::Ordering::{Acquire, Relaxed, SeqCst};
+use zjit_lens_profile::State;
+
+pub extern "C" fn on_signal(_number: c_int, info: *mut TimerInfo, context: *mut c_void) {
+    // SAFETY: the kernel passes valid structures. A timer that sends this signal is ours, its value is a meter, and
+    // meters are never freed. errno is the calling thread's own.
+    unsafe {
+        if (*info).code != libc::SI_TIMER {
+            return;
+        }
+        let errno = *libc::__errno_location();
+        let state = if restart::finish_interrupted_call(context) { State::Blocked } else { State::Running };
+        let meter = &*(*info).value.cast::<Meter>();
+        if let Some(sampler) = Sampler::current().filter(|_| meter.timer.load(Relaxed) == (*info).timer) {
+            // The collecting thread settles up when it has finished, and has the meter to itself until then.
+            if sampler.collector.load(Relaxed) != meter.thread.load(Relaxed) {
+                sampler.sample(meter, state, context);
+            }
+        }
+        *libc::__errno_location() = errno;
+    }
+}
+
+impl Sampler {
+    /// Charges the ticks that are due to the calling thread's stack. More than one is due when the kernel kept the
+    /// thread waiting, and then the stack has not changed.
+    ///
+    /// # Safety
+    ///
+    /// `meter` is the calling thread's, and `context` is null or that of the running signal handler.
+    pub(super) unsafe fn sample(&self, meter: &Meter, state: State, context: *mut c_void) {
+        let (thread, now) = (meter.thread.load(Acquire), clock::now());
+        let (from, to) = (meter.accounted.load(Relaxed), clock::last_tick(now, self.interval()));
+        if thread == 0 || to <= from {
+            return;
+        }
+        meter.accounted.store(to, Relaxed);
+        let cpu_ns = meter.cpu_weight(now, to - from);
+        if state == State::Running && meter.is_over_budget(now) {
+            return meter.lose(Loss::Overrun, to - from);
+        }
+        let write = |lane: &mut Writer| {
+            // Another Ractor may be collecting. It waits for taken lanes, so this is checked with the lane in hand.
+            let collector = self.collector.load(SeqCst);
+            let (state, walk) = if collector != 0 && collector != thread {
+                (State::Gc, Walk::default())
+            } else {
+                // SAFETY: the caller's promise.
+                (state, unsafe { stack::walk_here(context, &mut lane.frames) }?)
+            };
+            let sent = lane.send(Tick { thread, from, to, cpu_ns, state, walk }, walk.depth);
+            if lane.needs_draining() {
+                self.doorbell.ring();
+            }
+            if sent { Ok(()) } else { Err(Loss::BufferFull) }
+        };
+        if let Err(reason) = self.lanes.iter().find_map(|lane| lane.try_write(write)).unwrap_or(Err(Loss::BufferFull)) {
+            meter.lose(reason, to - from);
+        }
+        meter.charge(now, clock::now());
+    }
+}

@@ -1,0 +1,82 @@
+//! What the signal handler knows of one native thread. Under M:N scheduling, Ruby threads take turns at one meter.
+//!
+//! While a Ruby thread runs, only its own handler writes here; while none does, only holders of the sampler's lock.
+//! The fields are atomic because a handler can run at any time, not to order anything.
+
+use super::clock;
+use super::tick::{Loss, Losses};
+use std::sync::atomic::{AtomicI32, AtomicI64, AtomicU64, AtomicUsize, Ordering::Relaxed};
+
+/// A stretch this short counts as CPU time without asking the kernel, which keeps quick I/O calls quick.
+const SHORT_NS: u64 = 10_000;
+/// The handler may take one part in this many of a thread's time.
+const BUDGET: u64 = 4;
+
+#[derive(Default)]
+pub struct Meter {
+    /// The id of the timer that may speak for this meter. Meters are reused, and an old timer's signal can come late.
+    pub timer: AtomicI32,
+    /// The Ruby thread that is running here, or 0.
+    pub thread: AtomicUsize,
+    /// The last tick that is accounted for.
+    pub accounted: AtomicU64,
+    wall_mark: AtomicU64,
+    cpu_mark: AtomicU64,
+    /// Time off the CPU while holding the GVL, not yet taken from a sample's CPU weight.
+    off_cpu: AtomicI64,
+    last_cost: AtomicU64,
+    resting_until: AtomicU64,
+    lost: [AtomicU64; Loss::NAMES.len()],
+}
+
+impl Meter {
+    /// The wall and CPU time since the last lap.
+    pub fn lap(&self, now: u64, cpu_clock: libc::clockid_t) -> (u64, i64) {
+        let wall = now.saturating_sub(self.wall_mark.load(Relaxed));
+        let before = self.cpu_mark.load(Relaxed);
+        let after = if wall < SHORT_NS { before + wall } else { clock::read(cpu_clock) };
+        self.wall_mark.store(now, Relaxed);
+        self.cpu_mark.store(after, Relaxed);
+        (wall, after as i64 - before as i64)
+    }
+
+    pub fn reset(&self, now: u64, cpu_clock: libc::clockid_t) {
+        self.wall_mark.store(now, Relaxed);
+        self.cpu_mark.store(clock::read(cpu_clock), Relaxed);
+        self.off_cpu.store(0, Relaxed);
+    }
+
+    /// Ends a lap that the calling thread spent holding the GVL.
+    pub fn running_lap(&self, now: u64) {
+        let (wall, cpu) = self.lap(now, libc::CLOCK_THREAD_CPUTIME_ID);
+        self.off_cpu.store(self.off_cpu.load(Relaxed) + wall as i64 - cpu, Relaxed);
+    }
+
+    /// The CPU weight of a sample that stands for `wall_ns`. Weighing it by the CPU time since the last sample would
+    /// charge the work before a sleep to the code after it; a whole interval, less time lost to the kernel's
+    /// scheduler, favours nobody.
+    pub fn cpu_weight(&self, now: u64, wall_ns: u64) -> i64 {
+        self.running_lap(now);
+        wall_ns as i64 - self.off_cpu.swap(0, Relaxed)
+    }
+
+    /// Notes what a sample cost. One slow sample may only mean that the thread was preempted.
+    pub fn charge(&self, began: u64, ended: u64) {
+        let cost = ended - began;
+        self.resting_until.store(began + BUDGET * cost.min(self.last_cost.swap(cost, Relaxed)), Relaxed);
+    }
+
+    pub fn is_over_budget(&self, now: u64) -> bool {
+        now < self.resting_until.load(Relaxed)
+    }
+
+    pub fn lose(&self, reason: Loss, ns: u64) {
+        if let Some(total) = self.lost.get(reason as usize) {
+            total.fetch_add(ns, Relaxed);
+        }
+    }
+
+    pub fn take_losses(&self) -> Losses {
+        self.lost.each_ref().map(|ns| if ns.load(Relaxed) == 0 { 0 } else { ns.swap(0, Relaxed) })
+    }
+}

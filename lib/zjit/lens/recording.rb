@@ -1,0 +1,114 @@
+# frozen_string_literal: true
+
+require_relative "profile"
+require_relative "recording/forks"
+require_relative "recording/options"
+require_relative "run_output"
+
+module ZJIT
+  module Lens
+    # A profile being recorded. Any number can run at once, in any mode and at any rate.
+    class Recording
+      # Where ZJIT::Lens.last_profile is kept.
+      def self.salvage(profile) = @salvaged = profile
+      def self.salvaged = @salvaged # rubocop:disable Style/TrivialAccessors
+
+      # mode:     :cpu or :wall
+      # hz:       samples a second, for each thread
+      # threads:  :all, or :current for the calling thread alone
+      # timeline: true keeps every sample's time, false none, and nil up to Options::DEFAULT_TIMELINE of them
+      # out:      a file for `stop` to write, in `format` or else the one that its name implies
+      def initialize(**options)
+        @options = Options.new(**options)
+        @thread = Thread.current if @options.threads == :current
+        @output = @options.out&.then { |path| RunOutput.new(path) }
+        begin_sampling
+      end
+
+      def running? = !@id.nil?
+
+      # Returns the Profile, with `tags` added to each sample. A second call returns the same one.
+      def stop(tags: nil)
+        return @profile if @profile
+
+        uninterrupted do
+          profile = @profile = take(go_on: false, tags:)
+          discard
+          save(profile)
+        end
+      end
+
+      # Returns the Profile so far, and goes on from that moment with an empty one.
+      def rotate(tags: nil) = uninterrupted { take(go_on: true, tags:) }
+
+      # Stops, and keeps nothing.
+      def discard
+        id = @id
+        Sampler.discard(id) if id
+        Forks.forget(self)
+        @id = nil
+      end
+
+      # Stops while an exception is on its way, which a failure to write must not replace.
+      def abandon
+        Recording.salvage(stop) if running?
+      rescue Error, SystemCallError => e
+        warn "zjit-lens: #{e.message}; the profile is in ZJIT::Lens.last_profile"
+      end
+
+      # Reports on stderr now and then, until the recording stops.
+      def show_progress = Sampler.show_progress(running_id)
+
+      # The child of a fork has none of its parent's samples or timers.
+      def restart_after_fork
+        begin_sampling unless @pid == Process.pid
+      end
+
+      def inspect = "#<#{self.class} #{@options.mode} at #{@options.hz} Hz, #{running? ? "running" : "stopped"}>"
+
+      private
+
+      def running_id = @id || raise(Error, "the recording has been stopped")
+
+      # Timeout, Thread#kill and Ctrl-C wait, or they would leave the sampler running or lose what it has.
+      def uninterrupted(&) = Thread.handle_interrupt(Object => :never, &) # typeprof:ignore
+
+      def begin_sampling
+        uninterrupted do
+          @id = Sampler.start(@options.mode == :wall, @options.hz, @thread, @options.timeline_limit)
+          @pid = Process.pid
+          Forks.watch(self)
+          adopt_threads if Sampler.adopting?
+        end
+      end
+
+      # The sampler hears only of threads that start or switch. This tells it of the others.
+      def adopt_threads
+        own = Thread.list
+        others = Ractor.count > 1 ? Sampler.all_threads - own : []
+        own.each { |thread| adopt(thread, same_ractor: true) }
+        others.each { |thread| adopt(thread, same_ractor: false) }
+        Sampler.adopted
+      end
+
+      def adopt(thread, same_ractor:)
+        status = thread.status or return
+        Sampler.adopt(thread, thread.native_thread_id, status == "run", same_ractor)
+        Sampler.tag(thread, thread.thread_variable_get(TAGS)) if same_ractor
+      end
+
+      def take(go_on:, tags:)
+        restart_after_fork if running?
+        Profile.new(Sampler.take(running_id, go_on, tags) || raise(Error, "the recording has been stopped"))
+      end
+
+      def save(profile)
+        @output&.then { |output| profile.write(output.path, format: @options.format) }
+        profile
+      rescue Error, SystemCallError
+        Recording.salvage(profile)
+        raise
+      end
+    end
+  end
+end

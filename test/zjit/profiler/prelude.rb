@@ -1,0 +1,30 @@
+# frozen_string_literal: true
+
+# Loaded by the programs of the profiler's tests.
+require "json"
+
+Warning[:experimental] = false
+
+def answer(value) = puts(JSON.generate(value))
+def cpu_ns = Process.clock_gettime(Process::CLOCK_THREAD_CPUTIME_ID, :nanosecond)
+def wall_ns = Process.clock_gettime(Process::CLOCK_MONOTONIC, :nanosecond)
+
+# Uses this much CPU time, however busy the machine is.
+def burn(ms)
+  deadline = cpu_ns + (ms * 1_000_000)
+  while cpu_ns < deadline
+    i = 0
+    i += 1 while i < 5000
+  end
+end
+
+def labels(sample) = sample.frames.map(&:label)
+def total_ms(samples) = samples.sum(&:weight_ns) / 1e6
+
+# Milliseconds by what the block returns.
+def ms_by(samples, &) = samples.group_by(&).transform_values { total_ms(_1) }
+
+# The samples with this method anywhere on the stack.
+def under(profile, label) = profile.samples.select { |sample| sample.frames.any? { _1.label == label } }
+
+def rss_kb = File.read("/proc/self/status")[/^VmRSS:\s*(\d+)/, 1].to_i
