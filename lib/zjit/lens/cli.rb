@@ -9,6 +9,9 @@ module ZJIT
     module CLI
       COMMANDS = {
         "stats" => "Run a command with ZJIT's counters on, and report the lines behind them",
+        "record" => "Run a command under the sampling profiler",
+        "report" => "Show or convert profiles, merged if there are several",
+        "diff" => "Compare two profiles",
         "check" => "Prove from a command's machine code that ZJIT publishes only whole frames",
         "doctor" => "Check that the lens works on this Ruby"
       }.freeze
