@@ -12,7 +12,7 @@ mod sites;
 mod snapshot;
 mod totals;
 
-pub use keys::{Kind, members_of, sum_of};
+pub use keys::{Kind, LENS_KEYS, exit_name, members_of, sum_of};
 pub use reasons::reason;
 pub use sites::{Place, Site};
 pub use snapshot::{Snapshot, Value};

@@ -7,7 +7,7 @@ use zjit_lens_core::profiling::{self, Host, Status};
 
 /// Does nothing where the patch-set serves the API already, or with `ZJIT_LENS=off`.
 pub fn init(_holds_gvl: &Ruby) {
-    if crate::host::is_switched_off() || !std::ptr::eq(api(), &c_api::API) {
+    if zjit_lens_core::is_switched_off() || !std::ptr::eq(api(), &c_api::API) {
         return;
     }
     profiling::describe_exits_with(crate::attach::describe_exit);

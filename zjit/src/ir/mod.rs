@@ -13,6 +13,8 @@ pub use fold::{Folded, fold};
 pub use publish::publish;
 pub use tally::{Leak, Tally};
 
+use crate::vm::cfp;
+
 /// Where an instruction is in the host's own form of the function, such as a byte offset or an LIR index.
 /// Positions never fall along a function, and an increment shares its position with no jump, branch, call or return.
 /// An instruction that a pass adds takes the position of the one that it replaces or precedes.
@@ -56,6 +58,22 @@ pub enum Field {
     BlockCode,
     /// `jit_return`, which carries the frame tag under ZJIT.
     Tag,
+}
+
+impl Field {
+    /// The field at this offset in a control frame.
+    pub fn at(offset: usize) -> Option<Field> {
+        Some(match offset {
+            cfp::PC => Field::Pc,
+            cfp::SP => Field::Sp,
+            cfp::ISEQ => Field::Iseq,
+            cfp::SELF => Field::Receiver,
+            cfp::EP => Field::Ep,
+            cfp::BLOCK_CODE => Field::BlockCode,
+            cfp::JIT_RETURN => Field::Tag,
+            _ => return None,
+        })
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -78,6 +78,11 @@ impl Code {
         if self.iseq == 0 { Vec::new() } else { unsafe { bytes(libruby::rb_iseq_path(self.iseq)).to_vec() } }
     }
 
+    /// Both as UTF-8, for the counters' tables.
+    pub fn label_and_path(self) -> [String; 2] {
+        [self.label(), self.path()].map(|bytes| String::from_utf8_lossy(&bytes).into_owned())
+    }
+
     /// The line where the code is defined, a `rescue` or `ensure` body counting as its surroundings; 0 for a C method.
     pub fn first_line(self) -> i32 {
         let mut current = self.iseq;

@@ -1,5 +1,12 @@
 //! What the name of a stats key says about it.
 
+use crate::ir::{Counter, Exit};
+use std::sync::Arc;
+
+/// The keys that the lens adds to ZJIT's.
+pub const LENS_KEYS: [&str; 5] =
+    ["lens_function_count", "lens_skipped_function_count", "lens_time_ns", "lens_code_bytes", "lens_table_bytes"];
+
 /// The counters that the report ranks lines by.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
@@ -72,4 +79,10 @@ pub fn sum_of(key: &str) -> Option<&'static str> {
 /// Whether the counter `key` is `whole`, or is summed into it.
 pub fn members_of(whole: &str) -> impl Fn(&str) -> bool {
     move |key| Kind::of(key).is_some() && std::iter::successors(Some(key), |key| sum_of(key)).any(|key| key == whole)
+}
+
+/// The key that says why an exit is taken. A compile failure's detail says more than that it is one.
+pub fn exit_name(exit: Exit, name: impl Fn(Counter) -> Option<Arc<str>>) -> Option<Arc<str>> {
+    let [reason, detail] = exit.counters.map(|counter| name(counter?));
+    detail.filter(|name| Kind::of(name) == Some(Kind::CompileFailure)).or(reason)
 }

@@ -95,7 +95,7 @@ impl Iseq {
     }
 
     pub fn label_and_path(&self) -> [String; 2] {
-        [self.code().label(), self.code().path()].map(|bytes| String::from_utf8_lossy(&bytes).into_owned())
+        self.code().label_and_path()
     }
 
     pub fn first_line(&self) -> Line {

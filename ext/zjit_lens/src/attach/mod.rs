@@ -23,15 +23,12 @@ use arena::Arena;
 use std::sync::{Arc, Mutex, PoisonError};
 use zjit_lens_core::heap_bytes;
 use zjit_lens_core::profiling::CODE_MAP;
-use zjit_lens_core::stats::{ExitId, Place, Stats};
+use zjit_lens_core::stats::{ExitId, LENS_KEYS, Place, Stats, exit_name};
 use zjit_lens_x86_64::{Asm, Region, Routines, Shards, Trampolines};
 
 /// How much of ZJIT's region the lens serves: all of it, unless --zjit-exec-mem-size raises it.
 const SERVED_BYTES: usize = 64 << 20;
 const PAGE: usize = 4096;
-
-pub const LENS_KEYS: [&str; 5] =
-    ["lens_function_count", "lens_skipped_function_count", "lens_time_ns", "lens_code_bytes", "lens_table_bytes"];
 
 /// Held only briefly, and never across anything that can start a GC, which takes it to move objects in code.
 static HOST: Mutex<Option<Host>> = Mutex::new(None);
@@ -77,9 +74,7 @@ pub fn with_host<T>(work: impl FnOnce(&mut Host) -> T) -> Option<T> {
 pub fn describe_exit(id: u32) -> Option<(Option<Arc<str>>, Place)> {
     with_host(|host| {
         let (exit, place) = host.stats.describe_exit(ExitId(id))?;
-        // A compile failure's detail says more than that it is one.
-        let [reason, detail] = exit.counters.map(|counter| host.cells.name(counter?).cloned());
-        Some((detail.filter(|name| name.starts_with("compile_error_")).or(reason), place))
+        Some((exit_name(exit, |counter| host.cells.name(counter).cloned()), place))
     })?
 }
 

@@ -50,7 +50,7 @@ fn snapshot(ruby: &Ruby, wanted: impl Fn(&str) -> bool) -> Result<Option<Snapsho
             let (stats, cells) = host.stats();
             stats.sites(|counter| cells.name(counter).filter(|name| wanted(name)).cloned())
         });
-        Ok::<_, Error>((counters, sites))
+        Ok::<_, Error>((counters, sites.or_else(|| Some(crate::host::embedded()?.sites(&wanted)))))
     })?;
     let is_attached = sites.is_some();
     let mut snapshot = Snapshot::new(counters, sites.unwrap_or_default());

@@ -4,7 +4,7 @@
 //! updates the values that changed in a kept Hash and copies it.
 
 use super::stock::{self, StockCounter, VM_INSNS};
-use crate::attach::{Host, LENS_KEYS, with_host};
+use crate::attach::{Host, with_host};
 use magnus::prelude::*;
 use magnus::rb_sys::{AsRawValue, FromRawValue, protect};
 use magnus::value::Lazy;
@@ -14,7 +14,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex, PoisonError};
 use zjit_lens_core::ir::Counter;
-use zjit_lens_core::stats::{Value, members_of, sum_of};
+use zjit_lens_core::stats::{LENS_KEYS, Value, members_of, sum_of};
 
 /// Written to a cell, plus the cell's id, to see under which key ZJIT shows it.
 const PROBE: u64 = 1 << 61;

@@ -163,16 +163,8 @@ fn store(insn: &Instruction) -> Option<Kind> {
         (EC, _) if offset == ec::CFP => (insn.op1_register() == CFP).then_some(Kind::StoreCfp)?,
         (CFP, _) if offset == cfp::PC => Kind::SavePc(constant?),
         (CFP, below @ 0..cfp::SIZE) => {
-            let field = match below {
-                cfp::PC => Field::Pc,
-                cfp::SP => Field::Sp,
-                cfp::ISEQ => Field::Iseq,
-                cfp::SELF => Field::Receiver,
-                cfp::EP => Field::Ep,
-                cfp::BLOCK_CODE => Field::BlockCode,
-                // If ZJIT wrote `jit_return`, the frame tag would destroy something.
-                _ => return None,
-            };
+            // If ZJIT wrote `jit_return`, the frame tag would destroy something.
+            let field = Field::at(below).filter(|&field| field != Field::Tag)?;
             Kind::FrameStore(field, constant == Some(0))
         }
         _ => Kind::Plain,
