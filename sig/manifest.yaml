@@ -3,3 +3,5 @@ dependencies:
   - name: json
   - name: open3
   - name: optparse
+  - name: securerandom
+  - name: tmpdir

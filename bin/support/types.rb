@@ -17,11 +17,18 @@ module UntypedFits
 end
 TypeProf::Core::AST.singleton_class.prepend(UntypedFits)
 
+# TypeProf rejects a plain nil for `T?`.
+module NilFits
+  def typecheck(genv, changes, value, substitutions) = super || value.types.keys == [genv.nil_type]
+end
+TypeProf::Core::AST::SigTyOptionalNode.prepend(NilFits)
+
 # TypeProf, with the standard libraries that sig/manifest.yaml names.
 class TypeCheck < TypeProf::Core::Service
   IGNORE = "# typeprof:ignore"
-  # TypeProf expects a result of a method that raises, and takes a splat of one value for a call.
-  MISTAKES = /actual: bot\z|undefined method: (String|Symbol|Integer)#to_a\z/
+  # TypeProf expects a result of a method that raises, takes a splat of one value for a call, and forgets that
+  # $LOAD_PATH is an Array.
+  MISTAKES = /actual: bot\z|undefined method: ((String|Symbol|Integer)#to_a\z|_LoadPathAPI#)/
   LIBRARIES = YAML.load_file("#{__dir__}/../../sig/manifest.yaml")["dependencies"].map { |entry| entry["name"] }
 
   def initialize = super({})

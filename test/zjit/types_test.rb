@@ -58,6 +58,7 @@ class TypesTest < Minitest::Test
   private
 
   def check(signature)
+    skip "skipped: this Ruby lacks the bundled rbs gem" if Gem::Specification.find_all_by_name("rbs").empty?
     write_file("sig/shop.rbs", signature)
     write_file("lib/shop.rb", SOURCE)
     run_ruby(file: "#{ROOT}/bin/support/types.rb", args: [tmpdir])

@@ -23,7 +23,7 @@ module ZJIT
 
       def self.read
         File.binread("/proc/self/maps").scan(ANONYMOUS_CODE).to_h do |start, finish|
-          [start, File.binread("/proc/self/mem", finish.hex - start.hex, start.hex)]
+          [start, File.binread("/proc/self/mem", finish.hex - start.hex, start.hex)] # typeprof:ignore
         end
       end
       private_class_method :read

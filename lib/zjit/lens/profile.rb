@@ -48,7 +48,7 @@ module ZJIT
       def exit_costs = Tables.new(@data).exit_costs
 
       # The terminal report. With `method`, the lines of the methods whose label contains it.
-      def report(limit: 15, method: nil) = @data.report(limit, method) # typeprof:ignore
+      def report(limit: 15, method: nil) = @data.report(limit, method)
 
       # The terminal report of what changed from this profile to `after`.
       def diff(after, limit: 15) = @data.diff(after.data, limit)

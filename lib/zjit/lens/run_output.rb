@@ -13,7 +13,7 @@ module ZJIT
 
       # In the CLI: refuses a path that cannot be written, and returns the environment for the command.
       def self.env(path)
-        return { PATH => nil } unless path # typeprof:ignore
+        return { PATH => nil } unless path
 
         path = File.expand_path(path)
         existed = File.exist?(path)

@@ -47,7 +47,7 @@ module ZJIT
 
         # Where a child finds the gem even if its Gemfile does not list it. RubyGems may keep the extension apart.
         def load_path
-          extension = $LOAD_PATH.find { File.exist?("#{_1}/zjit/lens/zjit_lens.so") } # typeprof:ignore
+          extension = $LOAD_PATH.find { |folder| File.exist?("#{folder}/zjit/lens/zjit_lens.so") }
           [File.expand_path("../../..", __dir__), *extension&.to_s].uniq
         end
       end
