@@ -26,6 +26,7 @@ pub use error::Error;
 pub use export::Format;
 pub use file::{MAX_FILE_BYTES, VERSION};
 pub use model::*;
+pub use names::stable;
 pub use output::check_writable;
 pub use report::ReportOptions;
 pub use validate::{MAX_DEPTH, MAX_SAMPLES};

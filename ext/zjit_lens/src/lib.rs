@@ -3,6 +3,7 @@
 pub mod attach;
 mod host;
 mod libruby;
+mod metrics;
 mod profile;
 mod sampler;
 mod stats;
@@ -16,6 +17,7 @@ fn init(ruby: &Ruby) -> Result<(), Error> {
     // SAFETY: it only sets a flag for the methods defined from here on. They share state only under the VM lock.
     unsafe { rb_sys::rb_ext_ractor_safe(true) };
     host::init(ruby, lens)?;
+    metrics::init(lens)?;
     stats::init(ruby, lens)?;
     walk::init(ruby);
     profile::init(ruby, lens)?;

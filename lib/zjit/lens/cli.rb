@@ -1,6 +1,7 @@
 # frozen_string_literal: true
 
 require_relative "cli/command"
+require_relative "notice"
 require_relative "version"
 
 module ZJIT
@@ -11,7 +12,7 @@ module ZJIT
         "stats" => "Run a command with ZJIT's counters on, and report the lines behind them",
         "record" => "Run a command under the sampling profiler",
         "report" => "Show or convert profiles, merged if there are several",
-        "diff" => "Compare two profiles",
+        "diff" => "Compare two profiles, or two stats files as a gate for CI",
         "check" => "Prove from a command's machine code that ZJIT publishes only whole frames",
         "doctor" => "Check that the lens works on this Ruby"
       }.freeze
@@ -26,14 +27,8 @@ module ZJIT
           else command(name).run(arguments) # typeprof:ignore
           end
         rescue Error, OptionParser::ParseError => e
-          complain(e.message)
+          Notice.say(e.message)
           e.is_a?(LaunchError) ? e.status : 2
-        end
-
-        def complain(message)
-          $stderr.write("zjit-lens: #{message}\n")
-        rescue IOError, SystemCallError
-          nil
         end
 
         private

@@ -1,5 +1,6 @@
 # frozen_string_literal: true
 
+require_relative "notice"
 require_relative "run_output"
 
 module ZJIT
@@ -43,15 +44,7 @@ module ZJIT
         text = yield @json
         File.binwrite(@output.path, text) if text
       rescue IOError, SystemCallError => e
-        complain("zjit-lens: the stats were not written: #{e.message}\n") unless @complained
-      end
-
-      private
-
-      def complain(message)
-        $stderr.write(message)
-      rescue IOError, SystemCallError
-        # There is nowhere to say it.
+        Notice.say("the stats were not written: #{e.message}") unless @complained
       end
     end
 

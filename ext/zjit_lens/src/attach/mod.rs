@@ -20,10 +20,11 @@ pub use cells::Cells;
 use crate::libruby::{self, with_world_stopped};
 use crate::stats::StockCounter;
 use arena::Arena;
+use std::sync::atomic::AtomicU64;
 use std::sync::{Arc, Mutex, PoisonError};
 use zjit_lens_core::heap_bytes;
 use zjit_lens_core::profiling::CODE_MAP;
-use zjit_lens_core::stats::{ExitId, LENS_KEYS, Place, Stats, exit_name};
+use zjit_lens_core::stats::{ALL_EXITS_SLOT, ExitId, LENS_KEYS, Place, Stats, exit_name, sum_of};
 use zjit_lens_x86_64::{Asm, Region, Routines, Shards, Trampolines};
 
 /// How much of ZJIT's region the lens serves: all of it, unless --zjit-exec-mem-size raises it.
@@ -144,6 +145,18 @@ impl Host {
     /// Whether ZJIT's code counts.
     pub fn has_stats(&self) -> bool {
         !self.cells.all.is_empty()
+    }
+
+    pub fn has_ractors(&self) -> bool {
+        self.shards.is_some()
+    }
+
+    /// The words that add up to `side_exit_count`, or to a key that JIT code does not count, until a Ractor starts.
+    pub fn words_of(&self, key: &str) -> Vec<&'static AtomicU64> {
+        let is_part = |name: &str| name == key || sum_of(name) == Some(key);
+        let cells = self.cells.all.iter().filter(|cell| cell.name.as_deref().is_some_and(is_part));
+        let copies = (key == "side_exit_count").then(|| &self.arena.slots()[ALL_EXITS_SLOT as usize]);
+        cells.map(|cell| cell.value).chain(copies).collect()
     }
 
     /// For stats that were turned on after ZJIT was. `failure` is a failure stub, which shows where the counters are.

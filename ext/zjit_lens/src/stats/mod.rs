@@ -40,7 +40,7 @@ fn stats(ruby: &Ruby, args: &[Value]) -> Result<Value, Error> {
 }
 
 /// `None` while ZJIT is off. It has the sites of the counters that `wanted` picks.
-fn snapshot(ruby: &Ruby, wanted: impl Fn(&str) -> bool) -> Result<Option<Snapshot>, Error> {
+pub fn snapshot(ruby: &Ruby, wanted: impl Fn(&str) -> bool) -> Result<Option<Snapshot>, Error> {
     if libruby::zjit_code_start().is_none() {
         return Ok(None);
     }
@@ -76,10 +76,12 @@ fn all_sites(ruby: &Ruby, args: &[Value]) -> Result<magnus::RArray, Error> {
 
 fn reset(ruby: &Ruby) -> Result<(), Error> {
     with_world_stopped(|| {
-        stock::reset(ruby)?;
-        with_host(|host| host.reset());
-        table::forget();
-        Ok(())
+        crate::metrics::across_reset(ruby, || {
+            stock::reset(ruby)?;
+            with_host(|host| host.reset());
+            table::forget();
+            Ok(())
+        })
     })
 }
 

@@ -42,7 +42,7 @@ module ZJIT
           pid = fork do
             launch(command, preload: "check", env:)
           rescue Error => e
-            CLI.complain(e.message)
+            Notice.say(e.message)
             exit!(127)
           end
           # The terminal sends Ctrl-C to the command as well. Stopping a server that way still gets it checked.
@@ -58,7 +58,7 @@ module ZJIT
           puts "Process #{pid} (#{cpu})"
           $stdout.flush
           regions = Dir.children("#{folder}/#{name}").map { |region| "#{folder}/#{name}/#{region}" }
-          Process.wait2(spawn(checker, cpu, @show || "1", *regions)).last.exitstatus
+          Process.wait2(spawn(checker, cpu, @show || "1", *regions)).last.exitstatus # typeprof:ignore
         end
 
         def conclude(verdicts, ended)
@@ -66,7 +66,7 @@ module ZJIT
             puts "FAILED: a frame can be published before it is whole"
             return 1
           end
-          raise Error, "the checker failed" unless verdicts.all?(WHOLE)
+          raise Error, "the checker failed" unless verdicts.all?(WHOLE) # typeprof:ignore
           raise Error, "nothing to check: no Ruby process ended with ZJIT code that pushes a frame" if verdicts.empty?
 
           puts "OK: every reachable push writes its whole frame before it publishes it"

@@ -8,7 +8,7 @@ module ZJIT
         private
 
         def load_profiler
-          raise Error, "profiles need the extension: #{Support.problem}" if Support.problem
+          raise Error, "this command needs the extension: #{Support.problem}" if Support.problem
 
           require_relative "../../lens"
         end

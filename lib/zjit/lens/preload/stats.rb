@@ -1,6 +1,7 @@
 # frozen_string_literal: true
 
 require_relative "../../lens"
+require_relative "../counting"
 require_relative "../preload"
 require_relative "../run_output"
 
@@ -11,7 +12,7 @@ module ZJIT
       module Stats
         class << self
           def start
-            problem = enable
+            problem = Counting.enable
             return Preload.complain_once("no stats: #{problem}") if problem
 
             output = RunOutput.claim
@@ -21,15 +22,6 @@ module ZJIT
           end
 
           private
-
-          def enable
-            return Support.problem if Support.problem
-            return "this Ruby was built without ZJIT" unless defined?(RubyVM::ZJIT)
-            return "YJIT is on, and only one JIT can be" if defined?(RubyVM::YJIT) && RubyVM::YJIT.enabled?
-
-            RubyVM::ZJIT.enable(stats: true)
-            "ZJIT was started without its counters; add --zjit-stats-quiet" unless RubyVM::ZJIT.stats_enabled?
-          end
 
           def write(path, json)
             text = json ? "#{Lens.stats_json&.chomp}\n" : RubyVM::ZJIT.stats_string.to_s

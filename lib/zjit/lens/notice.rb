@@ -1,0 +1,25 @@
+# frozen_string_literal: true
+
+module ZJIT
+  module Lens
+    # Messages on stderr, which never raise.
+    module Notice
+      @said = {}
+
+      def self.say(message)
+        $stderr.write("zjit-lens: #{message}\n")
+      rescue IOError, SystemCallError
+        # There is nowhere to say it.
+      end
+
+      # Says only the first message on each topic.
+      def self.once(topic, message)
+        return if @said.key?(topic)
+
+        @said[topic] = true
+        say(message)
+      end
+    end
+    private_constant :Notice
+  end
+end
