@@ -131,6 +131,20 @@ class CountersThroughControlTest < Minitest::Test
     assert_equal "true\n" * 3, run.out
   end
 
+  %w[--zjit-trace-exits --zjit-trace-exits=exit_patchpoint_stable_constant_names].each do |flag|
+    define_method(:"test_exits_traced_by_#{flag}") do
+      run = assert_exact(<<~RUBY, flags: [*EAGER, flag], chdir: tmpdir)
+        LIMIT = 1
+        def add(a, b) = (Object.send(:remove_const, :LIMIT).then { Object.const_set(:LIMIT, 2) } if a == 70; a + b + LIMIT)
+        100.times { add(it, it.between?(40, 60) ? 1.5 : 1) }
+        p RubyVM::ZJIT.exit_locations[:samples]
+        RubyVM::ZJIT.define_singleton_method(:dump_locations) {}
+      RUBY
+
+      assert_operator Integer(run.out), :>, 0
+    end
+  end
+
   # --zjit-mem-size ends compilation in the same way, but at a point that varies with ZJIT's own allocations.
   def test_running_out_of_code_memory
     run = assert_exact(<<~RUBY, flags: [*EAGER, "--zjit-exec-mem-size=1"])

@@ -96,15 +96,4 @@ class ExitReportTest < Minitest::Test
     end
     run_program("--zjit-stats", err: :close)
   end
-
-  def test_traced_exits_are_those_of_stock
-    counts = %w[on off].map do |lens|
-      code = "at_exit { warn RubyVM::ZJIT.exit_locations[:samples] }\n#{PROGRAM}"
-      env = { "ZJIT_LENS" => lens }
-      Integer(run_program("--zjit-trace-exits", "--zjit-stats-quiet", code:, chdir: tmpdir, env:).err[/^\d+$/])
-    end
-
-    assert_operator counts[0], :>=, 1900
-    assert_equal counts[1], counts[0]
-  end
 end

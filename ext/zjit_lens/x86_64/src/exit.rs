@@ -16,6 +16,8 @@ const TRACE_START: u8 = 0x50;
 pub struct ExitStub {
     /// The counters that it increments: the reason and its detail.
     pub cells: [Option<usize>; 2],
+    /// The counter of the call that traces it. That increment stays where it is.
+    pub(crate) trace_cell: Option<usize>,
     /// Where it goes on after the increments.
     pub resume: usize,
     /// The bytecode instruction at which the interpreter takes over.
@@ -39,10 +41,14 @@ impl Region<'_> {
             }
         }
         let resume = op.address;
-        if self.from(resume).first() == Some(&TRACE_START) {
-            while matches!(op.kind, Kind::Plain | Kind::Constant(_) | Kind::Call(_) | Kind::CallRegister) {
-                op = ops.next().ok()?;
+        let mut trace_cell = None;
+        while self.from(resume).first() == Some(&TRACE_START) {
+            match op.kind {
+                Kind::Increment(cell) => trace_cell = Some(cell),
+                Kind::Plain | Kind::Constant(_) | Kind::Call(_) | Kind::CallRegister => {}
+                _ => break,
             }
+            op = ops.next().ok()?;
         }
         let (tail, own_end) = match op.kind {
             Kind::Jump(tail) if op.address != address && tail < address => (tail, Some(op.end())),
@@ -55,7 +61,7 @@ impl Region<'_> {
             let op = ops.next().ok()?;
             if self.from(op.address).starts_with(&LEAVE_WITH_UNDEF) {
                 let end = own_end.unwrap_or(op.address + LEAVE_WITH_UNDEF.len());
-                return Some(ExitStub { cells, resume, pc, tail, end });
+                return Some(ExitStub { cells, trace_cell, resume, pc, tail, end });
             }
             matches!(op.kind, Kind::Plain | Kind::Constant(_)).then_some(())?;
         }

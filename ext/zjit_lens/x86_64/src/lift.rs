@@ -48,6 +48,8 @@ impl ExitStub {
     /// The exit in the core's terms, but for its line.
     pub fn counters(&self, mut counter: impl FnMut(usize) -> Option<Counter>) -> Option<[Option<Counter>; 2]> {
         let mut of = |cell: Option<usize>| cell.map_or(Some(None), |cell| counter(cell).map(Some));
+        // The totals have to know of it.
+        of(self.trace_cell)?;
         Some([of(self.cells[0])?, of(self.cells[1])?])
     }
 }
