@@ -43,7 +43,7 @@ pub fn fold(function: Function, sharing: Sharing) -> Folded {
     tally.node_count = graph.node_count;
     tally.steps = leaves_first(&tally.edges, &forest, graph.node_count);
 
-    let mut output = Function::default();
+    let mut output = Function { insns: Vec::with_capacity(function.insns.len()) };
     let mut exits = Vec::new();
     let mut measured = measured.into_iter().zip(0..).peekable();
     for (index, (pos, insn)) in function.insns.into_iter().enumerate() {

@@ -1,7 +1,7 @@
 //! What the attached host reads of the VM: the frame being compiled for, and its iseq's bytecode and lines.
 
 use crate::libruby;
-use std::collections::HashMap;
+use rustc_hash::FxHashMap;
 use std::ops::Range;
 use zjit_lens_core::heap_bytes;
 use zjit_lens_core::ir::Line;
@@ -155,7 +155,7 @@ impl Lines {
 
 /// The width in words of each instruction, by the word that encodes it (the address of its handler).
 #[derive(Default)]
-pub struct Widths(HashMap<usize, u8>);
+pub struct Widths(FxHashMap<usize, u8>);
 
 impl Widths {
     /// The address of each of the iseq's instructions.

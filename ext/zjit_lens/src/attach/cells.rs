@@ -2,7 +2,7 @@
 
 use super::arena::words;
 use crate::stats::StockCounter;
-use std::collections::HashMap;
+use rustc_hash::FxHashMap;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use zjit_lens_core::ir::Counter;
@@ -31,7 +31,7 @@ pub struct Cell {
 pub struct Cells {
     /// By `Counter`.
     pub all: Vec<Cell>,
-    by_address: HashMap<usize, Counter>,
+    by_address: FxHashMap<usize, Counter>,
 }
 
 impl Cells {

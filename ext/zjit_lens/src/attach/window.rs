@@ -36,7 +36,7 @@ unsafe extern "C" fn mprotect(pointer: *mut c_void, bytes: usize, protection: c_
         || unsafe { std::mem::transmute::<usize, Mprotect>(NEXT_MPROTECT.load(Relaxed))(pointer, bytes, protection) };
     let (address, start) = (pointer.addr(), START.load(Relaxed));
     if protection == PROT_READ | PROT_WRITE && (start..MAPPED_END.load(Relaxed)).contains(&address) {
-        with_host(|host| host.keep_page(address));
+        with_host(|host| host.timed(|host| host.keep_page(address)));
     } else if protection == PROT_READ | PROT_EXEC && address == start {
         MAPPED_END.store(start + bytes, Relaxed);
         let changed = with_host(|host| host.timed(|host| host.close_window(start + bytes))).unwrap_or_default();

@@ -112,7 +112,7 @@ impl Body {
                     .is_some_and(|index| follows_transfer(index) && self.ops[index].kind != Kind::Prologue)
             })
             && (0..self.ops.len()).all(|index| self.ops[index].kind != Kind::Prologue || is_entry_clear(index))
-            && self.exits.keys().all(|&exit| exit >= self.end())
+            && self.exits.values().all(|exit| exit.tail >= self.end())
     }
 }
 

@@ -50,20 +50,18 @@ impl Region<'_> {
             }
             op = ops.next().ok()?;
         }
-        let (tail, own_end) = match op.kind {
-            Kind::Jump(tail) if op.address != address && tail < address => (tail, Some(op.end())),
-            _ => (op.address, None),
+        let (tail, end) = match op.kind {
+            Kind::Jump(tail) if op.address != address && tail < address => (self.ops(tail).next().ok()?, op.end()),
+            Kind::SavePc(_) => loop {
+                let next = ops.next().ok()?;
+                if self.from(next.address).starts_with(&LEAVE_WITH_UNDEF) {
+                    break (op, next.address + LEAVE_WITH_UNDEF.len());
+                }
+                matches!(next.kind, Kind::Plain | Kind::Constant(_)).then_some(())?;
+            },
+            _ => return None,
         };
-
-        let mut ops = self.ops(tail);
-        let Kind::SavePc(pc) = ops.next().ok()?.kind else { return None };
-        loop {
-            let op = ops.next().ok()?;
-            if self.from(op.address).starts_with(&LEAVE_WITH_UNDEF) {
-                let end = own_end.unwrap_or(op.address + LEAVE_WITH_UNDEF.len());
-                return Some(ExitStub { cells, trace_cell, resume, pc, tail, end });
-            }
-            matches!(op.kind, Kind::Plain | Kind::Constant(_)).then_some(())?;
-        }
+        let Kind::SavePc(pc) = tail.kind else { return None };
+        Some(ExitStub { cells, trace_cell, resume, pc, tail: tail.address, end })
     }
 }

@@ -65,8 +65,13 @@ pub fn lift(body: &Body, method: &mut impl Method) -> Result<(Function, Lifted),
     let roles: Vec<Role> = counters.iter().map(|&(_, role)| role).collect();
     let places = places(body, &roles, method)?;
 
-    let mut function = Function { insns: Vec::with_capacity(body.ops.len() / 2) };
-    let mut lifted = Lifted { places: Vec::new(), exit_of: Vec::new(), exits: Vec::new(), callee_pcs: Vec::new() };
+    let mut function = Function { insns: Vec::with_capacity(body.ops.len()) };
+    let mut lifted = Lifted {
+        places: Vec::with_capacity(body.ops.len()),
+        exit_of: Vec::with_capacity(body.ops.len()),
+        exits: Vec::with_capacity(body.exits.len()),
+        callee_pcs: Vec::new(),
+    };
     let mut frames = Frames::default();
     let label = |address| body.labels.binary_search(&address).ok().map(|index| Label(index as u32));
     let mut labels = body.labels.iter().peekable();

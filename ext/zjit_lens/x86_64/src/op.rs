@@ -8,7 +8,6 @@ use zjit_lens_core::vm::{cfp, ec};
 
 const CFP: Register = Register::R13;
 const EC: Register = Register::R12;
-const SCRATCH: Register = Register::R11;
 
 /// `push rbp; mov rbp, rsp`
 pub const PROLOGUE: [u8; 4] = [0x55, 0x48, 0x89, 0xe5];
@@ -38,7 +37,11 @@ impl<'a> Region<'a> {
 
     pub(crate) fn ops(&self, address: usize) -> Ops<'a> {
         let bytes = self.from(address);
-        Ops { decoder: Decoder::with_ip(64, bytes, address as u64, DecoderOptions::NONE), bytes }
+        Ops {
+            decoder: Decoder::with_ip(64, bytes, address as u64, DecoderOptions::NONE),
+            bytes,
+            insn: Instruction::new(),
+        }
     }
 }
 
@@ -85,25 +88,24 @@ impl Op {
 pub struct Ops<'a> {
     decoder: Decoder<'a>,
     bytes: &'a [u8],
+    insn: Instruction,
 }
 
 impl Ops<'_> {
     pub fn next(&mut self) -> Result<Op, Refusal> {
         let (address, position) = (self.decoder.ip() as usize, self.decoder.position());
         let rest = &self.bytes[position..];
-        let first = self.decoder.decode();
-        if first.is_invalid() {
+        if let Some((kind, len)) = pair(rest) {
+            self.decoder.set_position(position + len).map_err(|_| Refusal::Unfinished)?;
+            self.decoder.set_ip((address + len) as u64);
+            return Ok(Op { address, len: len as u8, kind });
+        }
+        self.decoder.decode_out(&mut self.insn);
+        if self.insn.is_invalid() {
             let is_cut = rest.first() == Some(&UNWRITTEN) || self.decoder.last_error() == DecoderError::NoMoreBytes;
             return Err(if is_cut { Refusal::Unfinished } else { Refusal::UnknownInstruction });
         }
-        let kind = match pair(&first, rest) {
-            Some(kind) => {
-                let _second = self.decoder.decode();
-                kind
-            }
-            None => single(&first).ok_or(Refusal::UnknownInstruction)?,
-        };
-        Ok(Op { address, len: (self.decoder.position() - position) as u8, kind })
+        Ok(Op { address, len: self.insn.len() as u8, kind: single(&self.insn).ok_or(Refusal::UnknownInstruction)? })
     }
 }
 
@@ -112,21 +114,20 @@ pub const ADD_ONE: [u8; 5] = [0xf0, 0x49, 0x83, 0x03, 0x01];
 /// `mov [r13 + pc], r11`
 const STORE_PC: [u8; 4] = [0x4d, 0x89, 0x5d, cfp::PC as u8];
 
-fn pair(first: &Instruction, bytes: &[u8]) -> Option<Kind> {
-    if bytes.starts_with(&PROLOGUE) {
-        return Some(Kind::Prologue);
-    }
-    // A build that is not position-independent has its data below 4 GiB, where ZJIT uses the shorter load.
-    let value = match first.code() {
-        Code::Mov_r64_imm64 if first.op0_register() == SCRATCH => first.immediate64() as usize,
-        Code::Mov_r32_imm32 if first.op0_register() == Register::R11D => first.immediate32() as usize,
+/// The pair that `bytes` start with, and its length. Pairs are most of the code, and comparing beats decoding.
+fn pair(bytes: &[u8]) -> Option<(Kind, usize)> {
+    let (value, load) = match bytes {
+        _ if bytes.starts_with(&PROLOGUE) => return Some((Kind::Prologue, PROLOGUE.len())),
+        // `mov r11, value`
+        [0x49, 0xbb, value @ ..] => (usize::from_le_bytes(*value.first_chunk()?), 10),
+        // `mov r11d, value`: a build that is not position-independent has its data below 4 GiB.
+        [0x41, 0xbb, value @ ..] => (u32::from_le_bytes(*value.first_chunk()?) as usize, 6),
         _ => return None,
     };
-    let second = &bytes[first.len()..];
-    if second.starts_with(&ADD_ONE) {
-        Some(Kind::Increment(value))
+    if bytes[load..].starts_with(&ADD_ONE) {
+        Some((Kind::Increment(value), load + ADD_ONE.len()))
     } else {
-        second.starts_with(&STORE_PC).then_some(Kind::SavePc(value))
+        bytes[load..].starts_with(&STORE_PC).then_some((Kind::SavePc(value), load + STORE_PC.len()))
     }
 }
 

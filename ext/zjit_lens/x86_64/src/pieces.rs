@@ -53,8 +53,11 @@ impl<'a> Region<'a> {
 
     /// The region without its unwritten end. Code ends in `ret` or a near jump, never in that byte.
     pub fn written(self) -> Region<'a> {
-        let len = self.bytes.iter().rposition(|&byte| byte != UNWRITTEN).map_or(0, |last| last + 1);
-        Region { bytes: &self.bytes[..len], ..self }
+        let mut bytes = self.bytes;
+        while let Some(rest) = bytes.strip_suffix(&[UNWRITTEN; 32]).or_else(|| bytes.strip_suffix(&[UNWRITTEN])) {
+            bytes = rest;
+        }
+        Region { bytes, ..self }
     }
 
     /// The functions from `start` on, which must not be inside one.

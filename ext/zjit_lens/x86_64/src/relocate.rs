@@ -38,6 +38,7 @@ pub fn relocate(
     target: &Target,
 ) -> Result<Relocated, Refusal> {
     let mut copier = Copier { region, body, asm: Asm::new(target.address), out: Relocated::default(), copied: None };
+    copier.asm.bytes.reserve(2 * (body.end() - body.start()));
     let mut insns = function.insns.iter().peekable();
     let mut callee_pcs = lifted.callee_pcs.iter();
     // Where each op is in the copy, and the jumps that wait for that: the end of each, and its op.
