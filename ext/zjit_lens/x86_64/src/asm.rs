@@ -53,6 +53,11 @@ impl Asm {
         self.relative(&[0xe9], target)
     }
 
+    /// A no-op as long as a jump.
+    pub(crate) fn nop_for_jump(&mut self) -> &mut Asm {
+        self.raw(&[0x0f, 0x1f, 0x44, 0, 0])
+    }
+
     pub(crate) fn call(&mut self, target: usize) -> &mut Asm {
         self.relative(&[0xe8], target)
     }

@@ -33,6 +33,11 @@ impl Body {
         self.ops.binary_search_by_key(&address, |op| op.address).ok()
     }
 
+    /// Whether this op is a jump to the next one.
+    pub(crate) fn falls_through(&self, index: usize) -> bool {
+        self.ops.get(index + 1).is_some_and(|next| self.ops[index].kind == Kind::Jump(next.address))
+    }
+
     pub(crate) fn decode(region: Region, trampolines: &Trampolines, start: usize) -> Result<Body, Refusal> {
         let mut body = Body { ops: Vec::with_capacity(256), labels: Vec::new(), exits: BTreeMap::new() };
         let mut pending = BTreeSet::from([start]);
@@ -95,15 +100,15 @@ impl Body {
         }
     }
 
-    /// Whether a 5-byte jump at any patch point stays clear of every other way in, however many increments are taken
-    /// out. It does if only a jump, a branch or a whole epilogue comes right before a label or an entry.
+    /// Whether a 5-byte jump at any patch point stays clear of every other way in, however many increments and pads
+    /// are taken out. It does if only a jump, a branch or a whole epilogue comes right before a label or an entry.
     fn is_patchable(&self) -> bool {
         let follows_transfer = |index: usize| {
             index == 0 || matches!(self.ops[index - 1].kind, Kind::Jump(_) | Kind::Branch(_) | Kind::Return)
         };
         // The jump to the copy covers the prologue and one byte more, where nothing else may land.
         let is_entry_clear = |index: usize| {
-            self.ops.get(index + 1).is_some_and(|next| !matches!(next.kind, Kind::Increment(_)))
+            self.ops.get(index + 1).is_some_and(|next| !matches!(next.kind, Kind::Increment(_) | Kind::Pad))
                 && follows_transfer(index)
         };
         self.ops[0].kind == Kind::Prologue

@@ -117,7 +117,7 @@ impl Mirror {
         let address = start + pos as usize;
         (region.from(address).first() == Some(&0xe9)).then_some(())?;
         let (at, target, end) = (self.twin(pos), region.target_at(address)?, address + JUMP_LEN as usize);
-        // Without their increments, two patch points can be closer than a jump is long. The first hides the second.
+        // Without their increments and pads, two patch points can be closer than a jump is long. The first hides the second.
         if self.fired.iter().any(|&(original, jump)| original < pos && at < jump + JUMP_LEN) {
             return Some((Change::Irrelevant, end));
         }

@@ -50,6 +50,8 @@ pub enum Kind {
     /// Means the same at any address, and nothing to the passes.
     Plain,
     Prologue,
+    /// A no-op that keeps two patch points a jump's length apart.
+    Pad,
     /// `mov r11, cell; lock add [r11], 1`
     Increment(usize),
     /// Stores this constant to `cfp->pc`.
@@ -150,7 +152,8 @@ fn single(insn: &Instruction) -> Option<Kind> {
         (_, Sub) if moves_cfp => by_one_frame().then_some(Kind::Push)?,
         (_, Add) if moves_cfp => by_one_frame().then_some(Kind::Pop)?,
         (_, Mov) if insn.op0_kind() == OpKind::Memory => store(insn)?,
-        (_, Mov | Movsx | Movsxd | Movzx | Lea | Push | Pop | Pushfq | Popfq | Nop) => Kind::Plain,
+        (_, Mov | Movsx | Movsxd | Movzx | Lea | Push | Pop | Pushfq | Popfq) => Kind::Plain,
+        (_, Nop) => Kind::Pad,
         (_, Add | Sub | Imul | And | Or | Xor | Not | Shl | Shr | Sar | Cmp | Test) => Kind::Plain,
         (_, Cmove | Cmovne | Cmovl | Cmovle | Cmovg | Cmovge) => Kind::Plain,
         _ => return None,

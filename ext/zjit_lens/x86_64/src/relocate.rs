@@ -1,5 +1,5 @@
 //! Writes the copy of a function that runs in its place: the same instructions in the same order, without ZJIT's
-//! increments, and with what the passes added. Its exit stubs follow it, and lead back to ZJIT's exit code.
+//! increments and pads, and with what the passes added. Its exit stubs follow it, and lead back to ZJIT's exit code.
 
 use crate::mirror::{Mirror, Operand};
 use crate::op::{Kind, Op};
@@ -55,8 +55,8 @@ pub fn relocate(
         while let Some(&(_, insn)) = insns.next_if(|&&(at, _)| at == pos) {
             copier.add(op, insn, target, &mut callee_pcs)?;
         }
-        copier.copy(op, index == 0);
-        if let Kind::Jump(_) | Kind::Branch(_) = op.kind {
+        copier.copy(index);
+        if matches!(op.kind, Kind::Jump(_) | Kind::Branch(_)) && !body.falls_through(index) {
             jumps.push((copier.asm.bytes.len(), index));
         }
     }
@@ -146,9 +146,10 @@ impl Copier<'_> {
         Ok(())
     }
 
-    fn copy(&mut self, op: &Op, is_first: bool) {
+    fn copy(&mut self, index: usize) {
+        let op = &self.body.ops[index];
         let pos = self.pos(op.address);
-        if let Kind::Increment(_) = op.kind {
+        if let Kind::Increment(_) | Kind::Pad = op.kind {
             return;
         }
         self.start_stretch(pos);
@@ -159,6 +160,8 @@ impl Copier<'_> {
                 return;
             }
             Kind::Call(callee) => _ = self.asm.call(self.region.redirected(callee)),
+            // A patch point just before it needs the room.
+            Kind::Jump(_) if self.body.falls_through(index) => _ = self.asm.nop_for_jump(),
             _ => _ = self.asm.raw(&self.region.from(op.address)[..op.len.into()]),
         }
         self.copied = Some((pos + u32::from(op.len), self.asm.bytes.len()));
@@ -172,7 +175,7 @@ impl Copier<'_> {
             Kind::Prologue => {
                 self.out.entries.push((op.address, start));
                 // The interpreter pushed this frame with a pc and no tag.
-                if is_first {
+                if index == 0 {
                     self.asm.load_field(cfp::PC).store_field(cfp::JIT_RETURN);
                 }
             }

@@ -52,6 +52,10 @@ impl Sample {
 
     fn instruction(&mut self, rng: &mut Rng) {
         self.patch_points.push(self.bytes.len());
+        if rng.bool() {
+            self.raw(&[0x0f, 0x1f, 0x44, 0, 0]);
+            self.patch_points.push(self.bytes.len());
+        }
         self.mark();
         match rng.u8(..4) {
             0 => self.increment(MARK_CELL + 16).guard(),
