@@ -179,6 +179,11 @@ pub mod typed_data {
 /// `rb_context_t`.
 pub mod continuation {
     pub const TYPE_NAME: &[u8] = b"continuation\0";
+    /// The first 32 bits; a fiber has 1 there.
+    pub const KIND: u32 = 0;
+    /// 32 bits.
+    pub const ARGC: usize = 4;
+    pub const VALUE: usize = 24;
     pub const SAVED_EC: usize = 80;
 }
 

@@ -129,11 +129,13 @@ struct Frames {
     /// How far r13, and `ec->cfp`, are above this function's frame: 1 in a callee, -1 after the function's own pop.
     register: i8,
     published: i8,
+    /// A Ruby callee has returned, and has left its frame on top if it side-exited. The next branch tests for that.
+    returning: bool,
 }
 
 impl Frames {
     fn top_is_ours(&self) -> bool {
-        self.published == 0
+        self.published == 0 && !self.returning
     }
 
     fn start_block(&mut self) -> Result<(), Refusal> {
@@ -156,7 +158,9 @@ impl Frames {
                 return Ok(Some(kind));
             }
             // A Ruby callee pops its own frame.
-            (Kind::Call(_), 1, Some(FrameKind::Ruby)) | (Kind::Return, -1, None) => *self = Frames::default(),
+            (Kind::Call(_), 1, Some(FrameKind::Ruby)) => *self = Frames { returning: true, ..Frames::default() },
+            (Kind::Return, -1, None) => *self = Frames::default(),
+            (Kind::Branch(_) | Kind::Jump(_), ..) => self.returning = false,
             (Kind::Pop, 1, Some(FrameKind::C)) => (self.register, self.building) = (0, None),
             (Kind::Pop, 0, None) => self.register = -1,
             (Kind::StoreCfp, 0 | -1, None) => self.published = self.register,

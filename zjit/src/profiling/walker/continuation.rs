@@ -43,8 +43,18 @@ fn holds_continuation(memory: &impl Memory, probe: &impl Memory, ec: usize, regi
     if !registers.preserved.contains(&thread) {
         return None;
     }
-    let stack = memory.field(ec, ec::VM_STACK)?;
-    let is_copy_of_ec =
-        |copy: usize| copy != ec && probe.header(copy) == Some(stack) && probe.field(copy, ec::THREAD) == Some(thread);
-    Some(registers.preserved.iter().any(|&value| is_copy_of_ec(value.wrapping_add(continuation::SAVED_EC))))
+    Some(registers.preserved.iter().any(|&value| is_continuation_of(probe, value, thread) == Some(true)))
+}
+
+/// A continuation holds a copy of its thread's ec without the stack, which it has saved apart. Its arguments and their
+/// number are zero until it is called.
+#[cold]
+fn is_continuation_of(probe: &impl Memory, context: usize, thread: usize) -> Option<bool> {
+    let saved_ec = context.wrapping_add(continuation::SAVED_EC);
+    Some(
+        probe.header(context)? as u32 == continuation::KIND
+            && probe.field(saved_ec, ec::THREAD)? == thread
+            && probe.field(saved_ec, ec::VM_STACK)? == 0
+            && (probe.half(context, continuation::ARGC)? != 0 || probe.field(context, continuation::VALUE)? != 0),
+    )
 }

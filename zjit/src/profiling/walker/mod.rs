@@ -48,8 +48,8 @@ pub struct Walker<'a, M, P> {
 struct Callee {
     /// The callee will return into the interpreter's loop, whatever the caller's tag says.
     returns_to_interpreter: bool,
-    /// The iseq and pc of a `rescue` or `ensure` body, which is listed as one frame with its caller.
-    handler: Option<(usize, usize)>,
+    /// The position in a `rescue` or `ensure` body, which is listed as one frame with its caller.
+    handler: Option<(usize, usize, Line)>,
 }
 
 impl<M: Memory, P: Memory> Walker<'_, M, P> {
@@ -132,9 +132,9 @@ impl<M: Memory, P: Memory> Walker<'_, M, P> {
         // A frame that JIT code pushes for the interpreter gets its FINISH flag only just before it begins.
         callee.returns_to_interpreter = frame.tier == Tier::INTERPRETER && flags & env::FINISH == 0 && begun;
         if !S::AS_STOCK && (magic == env::MAGIC_RESCUE || callee.handler.is_some()) {
-            (frame.iseq, frame.pc) = callee.handler.take().unwrap_or((frame.iseq, frame.pc));
+            (frame.iseq, frame.pc, frame.line) = callee.handler.take().unwrap_or((frame.iseq, frame.pc, frame.line));
             if magic == env::MAGIC_RESCUE {
-                callee.handler = Some((frame.iseq, frame.pc));
+                callee.handler = Some((frame.iseq, frame.pc, frame.line));
                 return Some(true);
             }
         }
