@@ -1,9 +1,12 @@
 # frozen_string_literal: true
 
 require_relative "test_helper"
+require_relative "support/c_extension"
 
 # `zjit-lens check` on real ZJIT output.
 class CheckTest < Minitest::Test
+  include CExtension
+
   PROGRAM = <<~RUBY
     def leaf(a) = a.to_s.center(a & 7)
     def root(a) = leaf(a).size + leaf(1).size
@@ -18,15 +21,13 @@ class CheckTest < Minitest::Test
   # [pushes, faulty, unreachable] for each process.
   def counts(result) = result.out.scan(/(\d+) frame pushes, (\d+) faulty, (\d+) unreachable/).map { _1.map(&:to_i) }
 
-  def embedded? = run_ruby!("print ZJIT::Lens.status[:host]", flags: %w[--zjit -rzjit/lens]).out == "embedded"
-
   def test_our_code_passes_and_is_listed_with_its_fields
     [[], %w[--zjit], %w[--zjit-stats-quiet]].each do |flags|
       result = assert_success(check("--show", "99", flags:))
       pushes, faulty, unreachable = counts(result).fetch(0)
 
       assert_operator pushes, :>=, 3
-      assert_equal [0, embedded? ? 0 : pushes], [faulty, unreachable]
+      assert_equal [0, embedded_host? ? 0 : pushes], [faulty, unreachable]
       assert_equal pushes, result.out.scan("; ec->cfp: ok").size
       assert_equal pushes, result.out.scan("; cfp->pc").size
       assert_match(/^OK: /, result.out)
@@ -34,7 +35,7 @@ class CheckTest < Minitest::Test
   end
 
   def test_every_push_of_stock_zjit_fails
-    skip "skipped: this Ruby has the patch-set, so it makes no stock code" if embedded?
+    skip "skipped: this Ruby has the patch-set, so it makes no stock code" if embedded_host?
     result = check("--stock")
     pushes, faulty, = counts(result).fetch(0)
 

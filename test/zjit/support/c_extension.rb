@@ -7,6 +7,8 @@ module CExtension
   INCLUDES = ["#{Tools::ROOT}/include", *RbConfig::CONFIG.values_at("rubyhdrdir", "rubyarchhdrdir")].freeze
   STRICT = %w[-Wall -Wextra -Werror -Wno-unused-parameter].freeze
   MODES = { interpreter: [], yjit: %w[--yjit], zjit: %w[--zjit] }.freeze
+  # With stats on, the attached host lays its code out and finds its lines in another way.
+  ALL_MODES = { **MODES, zjit_stats: %w[--zjit-stats-quiet] }.freeze
 
   # The flags that make Ruby require the extension built from `source`, whose Init function is named after it.
   def c_extension(source, cflags: STRICT)
@@ -16,7 +18,7 @@ module CExtension
     library = "#{folder}/#{File.basename(source, ".c")}.so"
     unless File.exist?(library)
       FileUtils.mkdir_p(folder)
-      draft = "#{library}.#{Process.pid}"
+      draft = "#{library}.#{Process.pid}.#{Thread.current.object_id}"
       includes = INCLUDES.flat_map { ["-isystem", _1] }
       assert_success run_command("cc", "-O2", "-g", "-shared", "-fPIC", *cflags, *includes, source, "-o", draft)
       File.rename(draft, library)
@@ -24,9 +26,11 @@ module CExtension
     ["-r#{library}"]
   end
 
+  def embedded_host? = run_ruby!("print ZJIT::Lens.status[:host]", flags: %w[--zjit -rzjit/lens]).out == "embedded"
+
   # The flags that run Ruby in `mode`, with the lens and the extension built from `source`.
   def lens_flags(mode, source)
     skip "skipped: this Ruby has no YJIT" if mode == :yjit && !defined?(RubyVM::YJIT)
-    [*MODES.fetch(mode), "-rzjit/lens", *c_extension(source)]
+    [*ALL_MODES.fetch(mode), "-rzjit/lens", *c_extension(source)]
   end
 end

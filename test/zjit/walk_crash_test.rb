@@ -1,0 +1,28 @@
+# frozen_string_literal: true
+
+require_relative "test_helper"
+require_relative "walk/driver"
+
+# The programs that crash rb_profile_frames, sampled at 20 kHz through both the walk and the drop-in.
+class WalkCrashTest < Minitest::Test
+  include Driver
+  parallelize_me!
+
+  SECONDS = FULL ? 60 : 1
+
+  MODES.keys.product(%w[env_escape compaction continuation thread_exit]) do |mode, name|
+    define_method(:"test_#{name}_under_#{mode}") { assert_survives mode, name }
+  end
+
+  def test_m_n_threads_that_end = assert_survives(:zjit, "thread_exit", env: { "RUBY_MN_THREADS" => "1" })
+
+  private
+
+  def assert_survives(mode, name, **options)
+    walks = drive(mode, "sample", name, SECONDS, **options)[:walks].compact
+    report(mode:, name:, **options, samples: times(walks), statuses: tally(walks) { _1[:status] })
+
+    assert_operator times(walks.select { _1[:status] == :ok }), :>, 100
+    assert_true_stacks truth(mode, name), name, walks
+  end
+end
