@@ -120,10 +120,15 @@ pub fn flag_compiled(vm: &Vm, frames: &mut [Frame]) -> Option<()> {
     let fields = MEMORY.field(frame.iseq, iseq::BODY)?;
     if MEMORY.field(fields, body::JIT_ENTRY)? != 0 {
         frame.flags |= Frame::COMPILED;
-    } else if vm.zjit_entry?.load(Ordering::Relaxed) != 0
-        && MEMORY.field(fields, body::JIT_ENTRY_CALLS)? > vm.zjit_call_threshold?.load(Ordering::Relaxed)
-    {
-        frame.flags |= Frame::UNCOMPILABLE;
+    } else if vm.zjit_entry?.load(Ordering::Relaxed) != 0 {
+        // A frame that has not begun may be the one that ZJIT is compiling for.
+        let last_entry = match MEMORY.half(fields, body::OPT_NUM)? as usize {
+            0 => 0,
+            optional => MEMORY.field(MEMORY.field(fields, body::OPT_TABLE)?, optional * size_of::<usize>())?,
+        };
+        let compiling = frame.pc.wrapping_sub(MEMORY.field(fields, body::ENCODED)?) / size_of::<usize>() <= last_entry;
+        let calls = MEMORY.field(fields, body::JIT_ENTRY_CALLS)?.saturating_sub(compiling.into());
+        frame.flags |= if calls >= vm.zjit_call_threshold?.load(Ordering::Relaxed) { Frame::UNCOMPILABLE } else { 0 };
     }
     Some(())
 }
