@@ -14,7 +14,8 @@ Gem::Specification.new do |spec|
 
   # Cargo reads every member of the workspace, also those that the extension does not use.
   crates = File.read("#{__dir__}/Cargo.toml")[/^members = \[(.*?)\]/m, 1].scan(/"(.*?)"/).flatten
-  patterns = ["{#{crates.join(",")},exe,include,lib,sig}/**/*", "Cargo.{toml,lock}", "{README,CHANGELOG}.md", "LICENSE"]
+  patterns = ["{#{crates.join(",")},exe,include,lib,patches,sig}/**/*", "configure.ac.patch", "Cargo.{toml,lock}",
+              "{README,CHANGELOG}.md", "LICENSE"]
   spec.files = Dir.glob(patterns, base: __dir__).grep_v(%r{\.so\z|_checker\z|/Makefile\z|/target/})
                   .select { |path| File.file?("#{__dir__}/#{path}") }
   spec.bindir = "exe"

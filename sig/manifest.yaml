@@ -1,4 +1,5 @@
 dependencies:
+  - name: digest
   - name: fileutils
   - name: json
   - name: open3

@@ -7,9 +7,10 @@ class InactiveTest < Minitest::Test
   def old_ruby = @old_ruby ||= "#{tool(:conda, "ruby-3.4", "ruby=3.4")}/bin/ruby"
 
   def test_each_kind_of_ruby_is_told_what_to_use_instead
-    served = { engine: "ruby", version: "4.0.2", platform: "x86_64-linux" }
+    served = { engine: "ruby", version: "4.0.2", platform: "x86_64-linux", patched: false }
     assert_nil ZJIT::Lens::Support.problem(**served)
     assert_nil ZJIT::Lens::Support.problem(**served, platform: "x86_64-linux-gnu")
+    assert_nil ZJIT::Lens::Support.problem(**served, platform: "aarch64-linux", patched: true)
     {
       { version: "3.4.1" } => /3.4.1 has no ZJIT.*--yjit-stats/, { version: "4.1.0" } => /Ruby 4.1.0.*--zjit-stats/,
       { engine: "truffleruby" } => /TruffleRuby.*--cpusampler/, { engine: "jruby" } => /JRuby.*--profile/,

@@ -14,6 +14,7 @@ module ZJIT
         "report" => "Show or convert profiles, merged if there are several",
         "diff" => "Compare two profiles, or two stats files as a gate for CI",
         "check" => "Prove from a command's machine code that ZJIT publishes only whole frames",
+        "patch" => "Embed the lens in a CRuby source tree, or take it out again",
         "doctor" => "Check that the lens works on this Ruby"
       }.freeze
 
