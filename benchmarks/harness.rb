@@ -22,7 +22,8 @@ module Bench
 
   Options = Struct.new(:launches, :rounds, :slice_ms, :workloads)
 
-  PLAIN = Variant.new(name: "--zjit", flags: %w[--zjit])
+  # A Ruby built with the patch-set has the lens on without the gem.
+  PLAIN = Variant.new(name: "--zjit", flags: %w[--zjit], env: { "ZJIT_LENS" => "off" })
 
   class << self
     # Reads the command line, prints a table of each variant against the first, and returns its Rows.

@@ -35,7 +35,6 @@ class CheckTest < Minitest::Test
   end
 
   def test_every_push_of_stock_zjit_fails
-    skip "skipped: this Ruby has the patch-set, so it makes no stock code" if embedded_host?
     result = check("--stock")
     pushes, faulty, = counts(result).fetch(0)
 

@@ -5,6 +5,7 @@ require "minitest/autorun"
 require "rbconfig"
 require "tmpdir"
 require_relative "../../bin/support/tools"
+require_relative "../../lib/zjit/lens/support"
 require_relative "support/child"
 
 # Runs programs in child processes of the Ruby under test. Every test class has these methods.
@@ -33,6 +34,9 @@ module TestHelper
     assert_predicate result.status, :success?, -> { result.to_s }
     result
   end
+
+  # Whether the Ruby under test was built with the patch-set.
+  def embedded_host? = ZJIT::Lens::Support.patched?
 
   # A folder that lasts as long as the test.
   def tmpdir = @tmpdir ||= File.realpath(Dir.mktmpdir("zjit-lens-test"))

@@ -14,14 +14,12 @@ class WalkAccuracyTest < Minitest::Test
 
       assert_operator shares[:own][:steps], :>, 500
       assert_equal [1.0, 1.0, 1.0], [shares[:own][:walk], shares[:all][:walk], shares[:own][:stock]].map { _1[:method] }
-      assert_operator shares.values.map { _1[:walk][:line] }.min, :>=, 0.9
+      assert_operator shares.values.map { _1[:walk][:line] }.min, :>=, embedded_host? ? 0.99 : 0.9
       assert_operator shares[:own][:walk][:zjit], :>=, 0.9
     end
   end
 
   def test_the_measure_finds_the_faults_of_stock_ruby
-    skip "skipped: this Ruby has the patch-set, which cannot be switched off" if embedded_host?
-
     %w[leaf_after_c leaf_after_ruby leaf_loop recursion c_calls].each do |name|
       stock = drive(:zjit, "log", name, env: { "ZJIT_LENS" => "off" })[:own][:stock]
       report(mode: :stock, name:, stock:)

@@ -15,8 +15,7 @@ class AttachTest < Minitest::Test
   RUBY
 
   def setup
-    host = run_ruby!("print ZJIT::Lens.status[:host]", flags: %w[--zjit -rzjit/lens]).out
-    skip "skipped: this Ruby has the embedded host" if host == "embedded"
+    skip "skipped: this Ruby has the embedded host" if embedded_host?
   end
 
   def test_code_compiled_before_the_require_counts_on_and_gets_its_lines

@@ -147,6 +147,7 @@ class CountersThroughControlTest < Minitest::Test
 
   # --zjit-mem-size ends compilation in the same way, but at a point that varies with ZJIT's own allocations.
   def test_running_out_of_code_memory
+    skip "skipped: the embedded host's code is smaller than stock's, so more of it fits" if embedded_host?
     run = assert_exact(<<~RUBY, flags: [*EAGER, "--zjit-exec-mem-size=1"])
       LIMIT = 1
       1000.times { |n| eval "def m\#{n}(a) = a.odd? ? [a + LIMIT, a * \#{n}].max : m\#{n / 2}(a + 1)" }

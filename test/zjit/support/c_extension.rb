@@ -26,8 +26,6 @@ module CExtension
     ["-r#{library}"]
   end
 
-  def embedded_host? = run_ruby!("print ZJIT::Lens.status[:host]", flags: %w[--zjit -rzjit/lens]).out == "embedded"
-
   # The flags that run Ruby in `mode`, with the lens and the extension built from `source`.
   def lens_flags(mode, source)
     skip "skipped: this Ruby has no YJIT" if mode == :yjit && !defined?(RubyVM::YJIT)

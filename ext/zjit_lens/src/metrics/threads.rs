@@ -34,7 +34,10 @@ struct Ledger {
 
 impl Ledger {
     fn open(running: VALUE) -> Option<Ledger> {
-        let words = with_host(|host| KEYS.map(|key| host.words_of(key)))?;
+        let words = match crate::host::embedded() {
+            Some(host) => KEYS.map(|key| Vec::from_iter(host.word_of(key))),
+            None => with_host(|host| KEYS.map(|key| host.words_of(key)))?,
+        };
         // SAFETY: the callback has the signature that Ruby asks for, and uses no data.
         unsafe { rb_sys::rb_internal_thread_add_event_hook(Some(on_thread), RESUMED | EXITED, std::ptr::null_mut()) };
         Some(Ledger { words, running, mark: Counts::default(), accounts: FxHashMap::default() })
