@@ -10,6 +10,7 @@
 //! The numbers are little-endian.
 
 use crate::{Error, Profile};
+use serde::de::DeserializeOwned;
 use std::io::Read;
 use std::path::Path;
 
@@ -19,11 +20,36 @@ const HEADER_BYTES: usize = 24;
 pub const VERSION: u32 = 1;
 pub const MAX_FILE_BYTES: u64 = 1 << 30;
 
+/// Each table's name and greatest length, in the file's order. A row can be a byte in the file and a hundred in memory.
+const TABLES: [(&str, usize); 8] = [
+    ("methods", 1 << 22),
+    ("causes", 1 << 20),
+    ("frames", 1 << 24),
+    ("stacks", 1 << 26),
+    ("threads", 1 << 20),
+    ("sets of tags", 1 << 22),
+    ("contexts", 1 << 24),
+    ("timeline entries", 1 << 26),
+];
+
 impl Profile {
-    pub(crate) fn encode(&self) -> Vec<u8> {
+    /// Refuses to make a file that `decode` would refuse for its size.
+    pub(crate) fn encode(&self) -> Result<Vec<u8>, Error> {
+        let Self { header: _, functions, causes, frames, stacks, threads, tag_sets, contexts, samples } = self;
+        let lengths = [
+            functions.len(),
+            causes.len(),
+            frames.len(),
+            stacks.len(),
+            threads.len(),
+            tag_sets.len(),
+            contexts.len(),
+            samples.len(),
+        ];
+        TABLES.into_iter().zip(lengths).try_for_each(|(table, rows)| check_rows(table, rows))?;
         let body = postcard::to_stdvec(self).expect("every table knows its length");
-        let (checksum, length) = (crc32fast::hash(&body), body.len() as u64);
-        [&MAGIC[..], &VERSION.to_le_bytes(), &checksum.to_le_bytes(), &length.to_le_bytes(), &body].concat()
+        let (checksum, length) = (crc32fast::hash(&body), check_bytes(body.len() as u64)?);
+        Ok([&MAGIC[..], &VERSION.to_le_bytes(), &checksum.to_le_bytes(), &length.to_le_bytes(), &body].concat())
     }
 
     pub fn decode(bytes: &[u8]) -> Result<Self, Error> {
@@ -60,7 +86,7 @@ impl Profile {
         if crc32fast::hash(&body) != checksum {
             return Err(Error::Damaged("its checksum does not match".into()));
         }
-        let profile: Self = postcard::from_bytes(&body).map_err(|error| Error::Damaged(error.to_string()))?;
+        let profile = parse_body(&body)?;
         crate::validate::check(&profile)?;
         Ok(profile)
     }
@@ -86,9 +112,41 @@ fn parse_header(header: &[u8]) -> Result<(u32, u64), Error> {
     match (number(8..12) as u32, number(16..24)) {
         (0, _) => Err(Error::Damaged("its format version is 0".into())),
         (version, _) if version > VERSION => Err(Error::Newer(version)),
-        (_, length) if length > MAX_FILE_BYTES => {
-            Err(Error::TooLarge(format!("{length} bytes, and at most {MAX_FILE_BYTES} are read")))
-        }
-        (_, length) => Ok((number(12..16) as u32, length)),
+        (_, length) => Ok((number(12..16) as u32, check_bytes(length)?)),
     }
+}
+
+fn parse_body(mut body: &[u8]) -> Result<Profile, Error> {
+    let (rest, [functions, causes, frames, stacks, threads, tag_sets, contexts, samples]) = (&mut body, TABLES);
+    Ok(Profile {
+        header: take(rest)?,
+        functions: take_table(rest, functions)?,
+        causes: take_table(rest, causes)?,
+        frames: take_table(rest, frames)?,
+        stacks: take_table(rest, stacks)?,
+        threads: take_table(rest, threads)?,
+        tag_sets: take_table(rest, tag_sets)?,
+        contexts: take_table(rest, contexts)?,
+        samples: take_table(rest, samples)?,
+    })
+}
+
+fn take<T: DeserializeOwned>(rest: &mut &[u8]) -> Result<T, Error> {
+    let value;
+    (value, *rest) = postcard::take_from_bytes(rest).map_err(|error| Error::Damaged(error.to_string()))?;
+    Ok(value)
+}
+
+fn take_table<T: DeserializeOwned>(rest: &mut &[u8], table: (&str, usize)) -> Result<Vec<T>, Error> {
+    check_rows(table, take(&mut &**rest)?)?;
+    take(rest)
+}
+
+fn check_rows((name, most): (&str, usize), rows: usize) -> Result<(), Error> {
+    if rows > most { Err(Error::TooLarge(format!("{rows} {name}, and a file holds at most {most}"))) } else { Ok(()) }
+}
+
+fn check_bytes(length: u64) -> Result<u64, Error> {
+    let refusal = || Error::TooLarge(format!("{length} bytes, and a file holds at most {MAX_FILE_BYTES}"));
+    (length <= MAX_FILE_BYTES).then_some(length).ok_or_else(refusal)
 }

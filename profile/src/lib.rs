@@ -4,7 +4,7 @@
 //! use zjit_lens_profile::{Builder, Format, Header, Mode, Profile};
 //!
 //! let profile = Builder::new(Header::new(Mode::Cpu, 1_000_000)).finish();
-//! let bytes = profile.export(Format::Zlens);
+//! let bytes = profile.export(Format::Zlens).unwrap();
 //! assert_eq!(Profile::decode(&bytes).unwrap(), profile);
 //! ```
 

@@ -9,7 +9,7 @@ use tempfile::NamedTempFile;
 
 impl Profile {
     pub fn write(&self, path: &Path, format: Format) -> Result<(), Error> {
-        let bytes = self.export(format);
+        let bytes = self.export(format)?;
         match Target::of(path)? {
             Target::Stream => fs::write(path, bytes)?,
             Target::File(path, mut draft) => {

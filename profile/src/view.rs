@@ -62,14 +62,26 @@ impl Frame {
     }
 }
 
+impl Site {
+    pub(crate) fn place(&self) -> String {
+        format!("{}:{}", short(&self.path), self.line)
+    }
+}
+
 impl Function {
     /// `path:line`, or nothing for a C method.
     pub(crate) fn place(&self) -> String {
         match (&self.path, self.first_line) {
-            (Some(path), line @ 1..) => format!("{path}:{line}"),
-            (path, _) => path.clone().unwrap_or_default(),
+            (Some(path), line @ 1..) => format!("{}:{line}", short(path)),
+            (path, _) => short(path.as_deref().unwrap_or_default()).into(),
         }
     }
+}
+
+/// A path without the folder that gems are installed in, which is long and says nothing.
+pub(crate) fn short(path: &str) -> &str {
+    let is_gem = |rest: &&str| rest.split('/').next().is_some_and(|name| name.contains('-') && name.contains('.'));
+    path.rsplit_once("/gems/").map(|(_, rest)| rest).filter(|rest| rest.contains('/') && is_gem(rest)).unwrap_or(path)
 }
 
 /// Text that stays on its line and sends a terminal no commands.

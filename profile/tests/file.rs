@@ -17,7 +17,7 @@ fn a_version_1_file_opens_whole() {
 
 #[test]
 fn every_cut_is_named_as_one() {
-    let bytes = example(1).export(Format::Zlens);
+    let bytes = example(1).export(Format::Zlens).unwrap();
     assert_eq!(refusal(b""), "the file is empty");
     for length in 1..bytes.len() {
         assert!(refusal(&bytes[..length]).contains("truncated"), "cut at {length}");
@@ -26,7 +26,7 @@ fn every_cut_is_named_as_one() {
 
 #[test]
 fn every_changed_byte_is_refused() {
-    let bytes = example(1).export(Format::Zlens);
+    let bytes = example(1).export(Format::Zlens).unwrap();
     for index in 0..bytes.len() {
         let mut changed = bytes.clone();
         changed[index] ^= 0x10;
@@ -38,10 +38,10 @@ fn every_changed_byte_is_refused() {
 fn foreign_and_newer_files_are_named() {
     let profile = example(1);
     for (format, words) in [(Format::Pprof, "pprof"), (Format::Firefox, "JSON"), (Format::Stackprof, "stackprof")] {
-        assert!(refusal(&profile.export(format)).contains(words));
+        assert!(refusal(&profile.export(format).unwrap()).contains(words));
     }
-    assert_eq!(refusal(&profile.export(Format::Html)), "not a zjit-lens profile");
-    let mut bytes = profile.export(Format::Zlens);
+    assert_eq!(refusal(&profile.export(Format::Html).unwrap()), "not a zjit-lens profile");
+    let mut bytes = profile.export(Format::Zlens).unwrap();
     assert!(refusal(&[&bytes[..], b"\n"].concat()).contains("more data follows"));
     assert!(refusal(String::from_utf8_lossy(&bytes).as_bytes()).contains("as if it were text"));
     bytes[8] = 2;
@@ -57,15 +57,41 @@ fn input_past_a_limit_is_refused() {
 
     let mut many = example(1);
     many.samples[0].count = MAX_SAMPLES;
-    assert!(refusal(&many.export(Format::Zlens)).contains("samples"));
+    assert!(refusal(&many.export(Format::Zlens).unwrap()).contains("samples"));
 
     let mut deep = example(1);
     deep.stacks = (0..MAX_DEPTH).map(|index| Stack { parent: index.checked_sub(1), frame: 0 }).collect();
     deep.samples[0].stack = MAX_DEPTH - 1;
-    let loaded = Profile::decode(&deep.export(Format::Zlens)).unwrap();
-    assert!(Format::ALL.iter().all(|&format| !loaded.export(format).is_empty()));
+    let loaded = Profile::decode(&deep.export(Format::Zlens).unwrap()).unwrap();
+    assert!(Format::ALL.iter().all(|&format| !loaded.export(format).unwrap().is_empty()));
     deep.stacks.push(Stack { parent: Some(MAX_DEPTH - 1), frame: 0 });
-    assert!(refusal(&deep.export(Format::Zlens)).contains("deeper than 32768"));
+    assert!(refusal(&deep.export(Format::Zlens).unwrap()).contains("deeper than 32768"));
+}
+
+#[test]
+fn a_table_past_its_limit_is_neither_written_nor_read() {
+    let mut wide = example(1);
+    wide.causes.resize((1 << 20) + 1, Cause::NotHot);
+    let words = "1048577 causes, and a file holds at most 1048576";
+    assert!(wide.export(Format::Zlens).unwrap_err().to_string().contains(words));
+    assert!(refusal(&framed(&postcard::to_stdvec(&wide).unwrap())).contains(words));
+}
+
+#[test]
+fn deep_stacks_are_not_spelled_out_past_a_limit() {
+    let mut deep = example(1);
+    deep.stacks = (0..MAX_DEPTH).map(|index| Stack { parent: index.checked_sub(1), frame: 0 }).collect();
+    // Every other sample is at the root, so a timeline would open and close every frame again and again.
+    let sample = |stack: u32| Sample { time_ns: stack.into(), count: 1, stack: stack * (stack % 2), context: 0 };
+    deep.samples = (0..MAX_DEPTH).flat_map(|stack| [sample(stack), Sample { stack, ..sample(stack) }]).collect();
+    for format in Format::ALL {
+        match (format, deep.export(format)) {
+            (Format::Pprof | Format::Collapsed | Format::Stackprof, result) => {
+                assert!(result.unwrap_err().to_string().contains("over 2 GiB"));
+            }
+            (_, result) => assert!(result.unwrap().len() < 4 << 20, "{format:?}"),
+        }
+    }
 }
 
 #[test]

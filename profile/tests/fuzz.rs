@@ -7,7 +7,7 @@ use fastrand::Rng;
 use zjit_lens_profile::*;
 
 fn damage_bytes(rng: &mut Rng) -> Vec<u8> {
-    let mut body = example(1).export(Format::Zlens).split_off(24);
+    let mut body = example(1).export(Format::Zlens).unwrap().split_off(24);
     for _ in 0..rng.usize(1..4) {
         let at = rng.usize(..body.len());
         match rng.u8(0..4) {
@@ -38,7 +38,7 @@ fn damage_numbers(rng: &mut Rng) -> Vec<u8> {
             _ => drop(profile.header.dropped.insert(small.to_string(), number)),
         }
     }
-    profile.export(Format::Zlens)
+    profile.export(Format::Zlens).unwrap()
 }
 
 #[test]
@@ -51,14 +51,14 @@ fn damaged_files_are_refused_or_usable() {
         let Ok(profile) = Profile::decode(&bytes) else { continue };
         accepted += 1;
         for format in Format::ALL {
-            profile.export(format);
+            profile.export(format).unwrap();
         }
         report(&profile, None);
         report(&profile, Some("A#"));
         let _ = profile.diff(&example(1), 20);
         if let Ok(merged) = Profile::merge(&[&profile, &example(2)]) {
             assert_eq!(merged.sample_count(), profile.sample_count() + 100, "seed {seed}");
-            assert!(Profile::decode(&merged.export(Format::Zlens)).is_ok(), "seed {seed}");
+            assert!(Profile::decode(&merged.export(Format::Zlens).unwrap()).is_ok(), "seed {seed}");
         }
     }
     assert!((cases / 10..cases * 9 / 10).contains(&accepted), "{accepted} of {cases} were accepted");

@@ -81,7 +81,7 @@ fn merged_rates_keep_their_weights() {
     let mut slow = example(2);
     slow.header.interval_ns *= 10;
     slow.contexts.iter_mut().for_each(|context| context.interval_ns *= 10);
-    let collapsed = Profile::merge(&[&slow, &example(1)]).unwrap().export(Format::Collapsed);
+    let collapsed = Profile::merge(&[&slow, &example(1)]).unwrap().export(Format::Collapsed).unwrap();
     assert_rows(std::str::from_utf8(&collapsed).unwrap(), &["<main>;A#fast_[j] 220"]);
 }
 

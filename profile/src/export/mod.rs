@@ -5,6 +5,7 @@ mod firefox;
 mod html;
 mod marshal;
 mod pprof;
+mod size;
 mod speedscope;
 mod stackprof;
 
@@ -53,16 +54,20 @@ impl Format {
 }
 
 impl Profile {
-    pub fn export(&self, format: Format) -> Vec<u8> {
-        match format {
-            Format::Zlens => self.encode(),
-            Format::Html => html::export(&self.view(false)),
-            Format::Pprof => pprof::export(&self.view(false)),
-            Format::Firefox => firefox::export(&self.view(true)),
-            Format::Speedscope => speedscope::export(&self.view(true)),
-            Format::Collapsed => collapsed::export(&self.view(false)),
-            Format::Stackprof => stackprof::export(&self.view(false)),
-        }
+    /// Fails only past a limit of size.
+    pub fn export(&self, format: Format) -> Result<Vec<u8>, Error> {
+        let view = |timeline| {
+            Some(self.view(timeline)).filter(|view| size::fits(view, format)).ok_or_else(|| size::refusal(format))
+        };
+        Ok(match format {
+            Format::Zlens => self.encode()?,
+            Format::Html => html::export(&view(false)?),
+            Format::Pprof => pprof::export(&view(false)?),
+            Format::Firefox => firefox::export(&view(true)?),
+            Format::Speedscope => speedscope::export(&view(true)?),
+            Format::Collapsed => collapsed::export(&view(false)?),
+            Format::Stackprof => stackprof::export(&view(false)?),
+        })
     }
 }
 

@@ -5,6 +5,9 @@ use crate::model::*;
 use serde::Serialize;
 use serde_json::{Value, json};
 
+/// About 200 MB. A browser cannot load much more, so a longer timeline is given up for one entry a stack.
+const MAX_EVENTS: usize = 5_000_000;
+
 #[derive(Serialize)]
 struct File {
     #[serde(rename = "$schema")]
@@ -41,27 +44,54 @@ pub fn export(profile: &Profile) -> Vec<u8> {
         })
         .collect();
     let (nodes, node_of) = profile.call_tree(|frame| frame.function);
-    let threads = profile.threads.iter().zip(profile.samples_by_thread()).filter(|(_, samples)| !samples.is_empty());
-    let profiles = threads.map(|(thread, mut samples)| {
-        if !profile.header.timeline {
-            samples.sort_by_key(|sample| node_of[sample.stack as usize]);
-        }
-        let (mut events, mut at, mut open) = (Vec::new(), 0, None);
-        for sample in samples {
-            let next = Some(node_of[sample.stack as usize]);
-            step(&nodes, open, next, at, &mut events);
-            (open, at) = (next, at + profile.weight_ns(sample));
-        }
-        step(&nodes, open, None, at, &mut events);
-        Evented { r#type: "evented", name: thread.title(), unit: "nanoseconds", start_value: 0, end_value: at, events }
+    let node = |sample: &Sample| node_of[sample.stack as usize];
+    let mut threads: Vec<_> = profile.threads.iter().zip(profile.samples_by_thread()).collect();
+    threads.retain(|(_, samples)| !samples.is_empty());
+    let evented = |threads: &[(&Thread, Vec<&Sample>)], mut room: usize| -> Option<Vec<Evented>> {
+        let of_thread = |(thread, samples): &(&Thread, Vec<&Sample>)| {
+            let (mut events, mut at, mut open) = (Vec::new(), 0, None);
+            for sample in samples {
+                step(&nodes, open, Some(node(sample)), at, &mut events);
+                (open, at) = (Some(node(sample)), at + profile.weight_ns(sample));
+                room.checked_sub(events.len())?;
+            }
+            step(&nodes, open, None, at, &mut events);
+            room = room.checked_sub(events.len())?;
+            let name = thread.title();
+            Some(Evented { r#type: "evented", name, unit: "nanoseconds", start_value: 0, end_value: at, events })
+        };
+        threads.iter().map(of_thread).collect()
+    };
+    let in_time = profile.header.timeline.then(|| evented(&threads, MAX_EVENTS)).flatten();
+    let order = if in_time.is_some() { "" } else { "; not in order of time" };
+    let profiles = in_time.or_else(|| {
+        let ranks = depth_first(&nodes);
+        threads.iter_mut().for_each(|(_, samples)| samples.sort_by_key(|sample| ranks[node(sample) as usize]));
+        evented(&threads, usize::MAX)
     });
     super::to_json(&File {
         schema: "https://www.speedscope.app/file-format-schema.json",
         exporter: "zjit-lens",
-        name: profile.headline(),
+        name: profile.headline() + order,
         shared: json!({ "frames": frames }),
-        profiles: profiles.collect(),
+        profiles: profiles.unwrap_or_default(),
     })
+}
+
+/// Each node's place in a depth-first order, in which every frame is opened once.
+fn depth_first(nodes: &[Stack]) -> Vec<u32> {
+    let mut sizes = vec![1; nodes.len()];
+    for (index, node) in nodes.iter().enumerate().rev() {
+        node.parent.into_iter().for_each(|parent| sizes[parent as usize] += sizes[index]);
+    }
+    let (mut ranks, mut next_child, mut next_root) = (Vec::new(), Vec::new(), 0);
+    for (node, size) in nodes.iter().zip(sizes) {
+        let next = node.parent.map_or(&mut next_root, |parent| &mut next_child[parent as usize]);
+        let rank = std::mem::replace(next, *next + size);
+        ranks.push(rank);
+        next_child.push(rank + 1);
+    }
+    ranks
 }
 
 /// Closes and opens frames to get from one stack to the next. A parent's index is below its children's, so the

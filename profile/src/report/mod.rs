@@ -6,7 +6,8 @@ mod source;
 pub(crate) mod text;
 
 use crate::model::*;
-use crate::summary::{Summary, dearest_first};
+use crate::summary::{SelfTime, Summary, dearest_first};
+use crate::view::short;
 use source::Sources;
 use std::collections::BTreeMap;
 use text::{percent, share, table, time};
@@ -95,12 +96,16 @@ impl Report<'_> {
     }
 
     fn lines(&self) -> String {
-        let lines = self.summary.lines.iter().filter(|((_, line), _)| *line > 0).map(|(key, own)| (key, own.ns));
+        // A method and its blocks can share a line.
+        let mut lines: BTreeMap<(&str, u32), SelfTime> = BTreeMap::new();
+        for (&(function, line), own) in self.summary.lines.iter().filter(|((_, line), _)| *line > 0) {
+            lines.entry((self.function(function).path.as_deref().unwrap_or_default(), line)).or_default().absorb(own);
+        }
         let mut sources = Sources::default();
-        let rows = dearest_first(lines).into_iter().take(self.limit).map(|(key @ &(function, line), ns)| {
-            let path = self.function(function).path.as_deref().unwrap_or_default();
-            let text = format!("{path}:{line}  {}", sources.line(path, line).trim_start());
-            [time(ns), self.percent(ns), share(self.summary.lines[key].jit_share()), text]
+        let ranked = dearest_first(lines.iter().map(|(key, own)| (key, own.ns)));
+        let rows = ranked.into_iter().take(self.limit).map(|(key @ &(path, line), ns)| {
+            let text = format!("{}:{line}  {}", short(path), sources.line(path, line).trim_start());
+            [time(ns), self.percent(ns), share(lines[key].jit_share()), text]
         });
         table("Lines, by self time", ["self", "", "JIT", "line"], rows)
     }
@@ -122,7 +127,7 @@ impl Report<'_> {
 
     fn exits(&self) -> String {
         let rows = self.profile.exit_costs().into_iter().take(self.limit).map(|(site, ns)| {
-            [time(ns), self.percent(ns), format!("{}  {}:{}  {}", site.label, site.path, site.line, site.why())]
+            [time(ns), self.percent(ns), format!("{}  {}  {}", site.label, site.place(), site.why())]
         });
         table("Side exits, by the interpreted time that followed", ["time", "", "exit"], rows)
     }

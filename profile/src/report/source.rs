@@ -21,5 +21,5 @@ fn read(path: &str) -> Option<Vec<String>> {
     std::fs::metadata(path).ok().filter(|file| file.is_file() && file.len() <= MAX_SOURCE_BYTES)?;
     let bytes = std::fs::read(path).ok()?;
     let shorten = |line: &str| line.replace('\t', "  ").chars().take(MAX_COLUMNS).collect();
-    Some(String::from_utf8_lossy(&bytes).lines().map(shorten).collect())
+    Some(String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').lines().map(shorten).collect())
 }

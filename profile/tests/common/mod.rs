@@ -51,7 +51,7 @@ pub fn example(pid: u32) -> Profile {
 
 /// Wraps a body in a valid header, so that damage reaches the parser instead of stopping at the checksum.
 pub fn framed(body: &[u8]) -> Vec<u8> {
-    let start = &example(1).export(Format::Zlens)[..12];
+    let start = &example(1).export(Format::Zlens).unwrap()[..12];
     [start, &crc32fast::hash(body).to_le_bytes(), &(body.len() as u64).to_le_bytes(), body].concat()
 }
 

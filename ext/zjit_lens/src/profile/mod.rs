@@ -90,7 +90,8 @@ fn write(ruby: &Ruby, data: &Data, path: PathBuf, format: String) -> Result<(), 
 
 fn dump(ruby: &Ruby, data: &Data, format: String) -> Result<Value, Error> {
     let format = named(ruby, &format)?;
-    Ok(ruby.str_from_slice(&without_gvl(|| data.0.export(format))).as_value())
+    let bytes = without_gvl(|| data.0.export(format)).map_err(|error| raise(ruby, error, None))?;
+    Ok(ruby.str_from_slice(&bytes).as_value())
 }
 
 fn report(data: &Data, limit: usize, method: Option<RString>) -> String {

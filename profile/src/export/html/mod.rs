@@ -32,7 +32,7 @@ pub fn export(profile: &Profile) -> Vec<u8> {
     }
     let causes = profile.causes.iter().map(|cause| match cause {
         Cause::SideExit(site) => {
-            vec![cause.describe(), site.label.clone(), format!("{}:{}", site.path, site.line), site.why().into()]
+            vec![cause.describe(), site.label.clone(), site.place(), site.why().into()]
         }
         _ => vec![cause.describe()],
     });
