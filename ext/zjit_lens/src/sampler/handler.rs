@@ -2,13 +2,16 @@
 
 use super::lane::Writer;
 use super::meter::Meter;
-use super::signal::TimerInfo;
+use super::signal::{self, TimerInfo};
 use super::stack::{self, Walk};
 use super::tick::{Loss, Tick};
 use super::{Sampler, clock, restart};
 use libc::{c_int, c_void};
 use std::sync::atomic::Ordering::{Acquire, Relaxed, SeqCst};
 use zjit_lens_profile::State;
+
+/// A signal takes no longer than this to reach a thread that is on the CPU.
+const PUNCTUAL_NS: u64 = 100_000;
 
 pub extern "C" fn on_signal(_number: c_int, info: *mut TimerInfo, context: *mut c_void) {
     // SAFETY: the kernel passes valid structures. A timer that sends this signal is ours, its value is a meter, and
@@ -18,11 +21,18 @@ pub extern "C" fn on_signal(_number: c_int, info: *mut TimerInfo, context: *mut 
             return;
         }
         let errno = *libc::__errno_location();
-        let state = if restart::finish_interrupted_call(context) { State::Blocked } else { State::Running };
         let meter = &*(*info).value.cast::<Meter>();
-        if let Some(sampler) = Sampler::current().filter(|_| meter.timer.load(Relaxed) == (*info).timer) {
-            // The collecting thread settles up when it has finished, and has the meter to itself until then.
-            if sampler.collector.load(Relaxed) != meter.thread.load(Relaxed) {
+        let (thread, is_own) = (meter.thread.load(Relaxed), meter.timer.load(Relaxed) == (*info).timer);
+        if is_own && meter.in_doubt.load(Relaxed) && stack::running_here().is_none_or(|(running, _)| running != thread)
+        {
+            signal::hold_after_handler(context);
+        } else {
+            let state = if restart::finish_interrupted_call(context) { State::Blocked } else { State::Running };
+            // The call may have outlasted the timer. A collecting thread settles up when it has finished.
+            let is_own = is_own && meter.timer.load(Relaxed) == (*info).timer;
+            if let Some(sampler) =
+                Sampler::current().filter(|sampler| is_own && sampler.collector.load(Relaxed) != thread)
+            {
                 sampler.sample(meter, state, context);
             }
         }
@@ -39,12 +49,14 @@ impl Sampler {
     /// `meter` is the calling thread's, and `context` is null or that of the running signal handler.
     pub(super) unsafe fn sample(&self, meter: &Meter, state: State, context: *mut c_void) {
         let (thread, now) = (meter.thread.load(Acquire), clock::now());
-        let (from, to) = (meter.accounted.load(Relaxed), clock::last_tick(now, self.interval()));
+        let interval = self.interval();
+        let (from, to) = (meter.accounted.load(Relaxed), clock::last_tick(now, interval));
         if thread == 0 || to <= from {
             return;
         }
         meter.accounted.store(to, Relaxed);
-        let cpu_ns = meter.cpu_weight(now, to - from);
+        let punctual = state == State::Running && to - from == interval && now - to < PUNCTUAL_NS;
+        let cpu_ns = meter.cpu_weight(now, to - from, punctual);
         if state == State::Running && meter.is_over_budget(now) {
             return meter.lose(Loss::Overrun, to - from);
         }

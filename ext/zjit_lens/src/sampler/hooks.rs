@@ -3,9 +3,9 @@
 //! The hooks go in with the first profile and stay: a thread that is parked when the last profile ends has yet to let
 //! the signal through again.
 
-use super::{Sampler, clock, signal};
+use super::{Sampler, clock, signal, stack};
 use libc::{c_void, pid_t};
-use magnus::{DataTypeFunctions, Ruby, TypedData, gc};
+use magnus::{DataTypeFunctions, Module, Ruby, TypedData, gc};
 use rb_sys::{
     RUBY_INTERNAL_EVENT_GC_ENTER as GC_ENTER, RUBY_INTERNAL_EVENT_GC_EXIT as GC_EXIT,
     RUBY_INTERNAL_THREAD_EVENT_EXITED as EXITED, RUBY_INTERNAL_THREAD_EVENT_MASK,
@@ -18,6 +18,8 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use zjit_lens_profile::State;
+
+static MAIN_IS_MANY_TO_MANY: AtomicBool = AtomicBool::new(false);
 
 thread_local! {
     static TID: Cell<pid_t> = const { Cell::new(0) };
@@ -64,6 +66,9 @@ pub fn install(ruby: &Ruby) {
     if INSTALLED.swap(true, Relaxed) {
         return;
     }
+    // Ruby does not say so in any other way.
+    let description: String = ruby.class_object().const_get("RUBY_DESCRIPTION").unwrap_or_default();
+    MAIN_IS_MANY_TO_MANY.store(description.contains("+MN"), Relaxed);
     ruby.gc_register_mark_object(ruby.obj_wrap(Anchor));
     // SAFETY: the callbacks have the signatures that Ruby and libc ask for, and the caller holds the GVL.
     unsafe {
@@ -98,6 +103,7 @@ unsafe extern "C" fn on_thread(event: rb_event_flag_t, data: *const rb_internal_
             if event == SUSPENDED {
                 signal::hold(true);
             }
+            let in_doubt = event == SUSPENDED && may_not_sleep();
             let mut store = sampler.lock();
             match event {
                 _ if store.interval == 0 => {}
@@ -105,15 +111,29 @@ unsafe extern "C" fn on_thread(event: rb_event_flag_t, data: *const rb_internal_
                 READY => store.thread_ready(thread, now),
                 // A thread that gets no timer has its ticks counted as undelivered.
                 RESUMED => drop(store.thread_resumed(thread, own_tid(), now)),
-                SUSPENDED => store.thread_suspended(thread, own_tid(), now),
+                SUSPENDED => store.thread_suspended(thread, own_tid(), now, in_doubt),
                 EXITED => store.thread_exited(thread, own_tid()),
                 _ => {}
+            }
+            if in_doubt {
+                signal::hold_loosely();
             }
         });
     }
     if event == RESUMED && signal::is_held() {
         signal::hold(false);
     }
+}
+
+/// An M:N thread whose wait ends as it begins runs on with no RESUMED, which on a busy machine is the rule. It waits
+/// only in Ruby's own code, which a signal does no harm.
+fn may_not_sleep() -> bool {
+    unsafe extern "C" {
+        /// False from just before a call that runs without the GVL.
+        safe fn ruby_thread_has_gvl_p() -> libc::c_int;
+    }
+    let is_many_to_many = |(_, ractor)| ractor != 1 || MAIN_IS_MANY_TO_MANY.load(Relaxed);
+    ruby_thread_has_gvl_p() != 0 && stack::running_here().is_some_and(is_many_to_many)
 }
 
 /// No stack is walked during a collection: an object that is sampled after the anchor was marked could be moved. The

@@ -5,10 +5,12 @@
 
 use super::clock;
 use super::tick::{Loss, Losses};
-use std::sync::atomic::{AtomicI32, AtomicI64, AtomicU64, AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicI32, AtomicI64, AtomicU64, AtomicUsize, Ordering::Relaxed};
 
 /// A stretch this short counts as CPU time without asking the kernel, which keeps quick I/O calls quick.
 const SHORT_NS: u64 = 10_000;
+/// How long punctual samples go without asking the kernel.
+const TRUSTED_NS: u64 = 4_000_000;
 /// The handler may take one part in this many of a thread's time.
 const BUDGET: u64 = 4;
 
@@ -18,6 +20,8 @@ pub struct Meter {
     pub timer: AtomicI32,
     /// The Ruby thread that is running here, or 0.
     pub thread: AtomicUsize,
+    /// Ruby has said that `thread` is about to sleep, and may have changed its mind without a word.
+    pub in_doubt: AtomicBool,
     /// The last tick that is accounted for.
     pub accounted: AtomicU64,
     wall_mark: AtomicU64,
@@ -55,7 +59,11 @@ impl Meter {
     /// The CPU weight of a sample that stands for `wall_ns`. Weighing it by the CPU time since the last sample would
     /// charge the work before a sleep to the code after it; a whole interval, less time lost to the kernel's
     /// scheduler, favours nobody.
-    pub fn cpu_weight(&self, now: u64, wall_ns: u64) -> i64 {
+    /// A `punctual` sample shows that the thread was on the CPU at its tick, so at high rates most need no system call.
+    pub fn cpu_weight(&self, now: u64, wall_ns: u64, punctual: bool) -> i64 {
+        if punctual && now.saturating_sub(self.wall_mark.load(Relaxed)) < TRUSTED_NS {
+            return wall_ns as i64;
+        }
         self.running_lap(now);
         wall_ns as i64 - self.off_cpu.swap(0, Relaxed)
     }

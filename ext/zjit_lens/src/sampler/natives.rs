@@ -47,7 +47,10 @@ impl Natives {
     /// Samples `thread` on this native thread from now on.
     pub fn run(&mut self, tid: pid_t, thread: usize, now: u64, interval: u64) -> io::Result<()> {
         let native = self.assign(tid, thread, now);
+        // Under M:N it may have idled while the thread ran elsewhere, which is no time lost while running.
+        native.meter.lap(now, clock::cpu_clock(tid));
         native.meter.accounted.store(clock::last_tick(now, interval), Relaxed);
+        native.meter.in_doubt.store(false, Relaxed);
         native.meter.thread.store(thread, Release);
         if native.timer.is_none() {
             let timer = native.timer.insert(Timer::new(tid, std::ptr::from_ref(native.meter).cast())?);
@@ -73,6 +76,7 @@ impl Natives {
 impl Native {
     fn retire(self) -> &'static Meter {
         self.meter.timer.store(-1, Relaxed);
+        self.meter.in_doubt.store(false, Relaxed);
         self.meter.thread.store(0, Relaxed);
         self.meter.take_losses();
         self.meter

@@ -5,7 +5,7 @@
 
 use libc::c_void;
 
-/// Whether the thread was blocked in a call that has now been completed. Async-signal-safe.
+/// Whether the thread was blocked in a call, which has now been completed or which the kernel will restart. Async-signal-safe.
 ///
 /// # Safety
 ///
@@ -19,7 +19,10 @@ pub unsafe fn finish_interrupted_call(context: *mut c_void) -> bool {
     // SAFETY: the caller's promise.
     let registers = unsafe { &mut (*context.cast::<libc::ucontext_t>()).uc_mcontext.gregs };
     let get = |register: i32| registers[register as usize];
-    // `syscall` leaves its return address in rcx.
+    // `syscall` leaves its return address in rcx. To restart a call, the kernel steps back over those two bytes.
+    if get(REG_RCX) == get(REG_RIP).wrapping_add(2) {
+        return true;
+    }
     if get(REG_RAX) != INTERRUPTED || get(REG_RCX) != get(REG_RIP) {
         return false;
     }

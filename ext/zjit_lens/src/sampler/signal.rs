@@ -80,6 +80,23 @@ pub fn hold(held: bool) {
     unsafe { libc::pthread_sigmask(if held { libc::SIG_BLOCK } else { libc::SIG_UNBLOCK }, &only_ours(), null_mut()) };
 }
 
+/// Lets the signal through, for the handler to hold back if it sees fit.
+pub fn hold_loosely() {
+    hold(false);
+    HELD.set(true);
+}
+
+/// Holds the signal back from when the handler returns. Async-signal-safe.
+///
+/// # Safety
+///
+/// `context` is the `ucontext_t` of the running handler.
+pub unsafe fn hold_after_handler(context: *mut c_void) {
+    // SAFETY: the caller's promise. The kernel restores the mask from there.
+    unsafe { libc::sigaddset(&raw mut (*context.cast::<libc::ucontext_t>()).uc_sigmask, NUMBER.load(Relaxed)) };
+}
+
+/// Whether the signal may be held back from the calling thread.
 pub fn is_held() -> bool {
     HELD.get()
 }

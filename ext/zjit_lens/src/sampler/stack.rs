@@ -80,6 +80,14 @@ pub unsafe fn walk_here(context: *mut c_void, frames: &mut [Frame]) -> Result<Wa
     walk(|api, stack| unsafe { (api.walk)(context, frames.as_mut_ptr(), frames.len(), stack) })
 }
 
+/// The Ruby thread that holds a GVL on this native thread, and its Ractor's id. Async-signal-safe.
+pub fn running_here() -> Option<(usize, u32)> {
+    let mut stack = Stack::default();
+    // SAFETY: there is no context, and no room for a frame.
+    unsafe { (API.get()?.walk)(std::ptr::null(), std::ptr::dangling_mut(), 0, &mut stack) };
+    (stack.flags & Stack::HAS_GVL != 0).then_some((stack.thread, stack.ractor_id))
+}
+
 /// # Safety
 ///
 /// `thread` is a live `Thread` that cannot start running during the call.

@@ -4,6 +4,7 @@
 //! stands for all the ticks that it slept through.
 
 use super::clock;
+use super::meter::Meter;
 use super::stack::{self, Walk};
 use super::store::{OWN_LANE, Store};
 use super::tick::{Loss, Tick};
@@ -46,20 +47,33 @@ impl Store {
     }
 
     pub fn thread_resumed(&mut self, thread: usize, tid: pid_t, now: u64) -> std::io::Result<()> {
+        if let Some(meter) = self.natives.get(tid).map(|native| native.meter) {
+            self.collect_losses(meter);
+            self.catch_up(meter.thread.swap(0, Relaxed), tid, meter);
+        }
         self.settle_parked(thread, now);
         self.threads.entry(thread).or_default().parked = None;
         self.natives.run(tid, thread, now, self.interval)
     }
 
-    /// Called on the thread itself, with the signal held back.
-    pub fn thread_suspended(&mut self, thread: usize, tid: pid_t, now: u64) {
+    /// Called on the thread itself, with the signal held back. While it is `in_doubt`, its handler goes on sampling it.
+    pub fn thread_suspended(&mut self, thread: usize, tid: pid_t, now: u64, in_doubt: bool) {
         self.settle_running(thread, tid, now);
         let meter = self.natives.assign(tid, thread, now).meter;
         meter.running_lap(now);
         self.collect_losses(meter);
-        meter.thread.store(0, Relaxed);
+        meter.in_doubt.store(in_doubt, Relaxed);
+        meter.thread.store(if in_doubt { thread } else { 0 }, Relaxed);
         let parked = Parked { accounted: meter.accounted.load(Relaxed), ready_at: None, tid: Some(tid), has_run: true };
         self.threads.entry(thread).or_default().parked = Some(parked);
+    }
+
+    /// Notes the ticks that a thread in doubt has been sampled for since it was parked.
+    fn catch_up(&mut self, thread: usize, tid: pid_t, meter: &Meter) {
+        if let Some(Thread { parked: Some(parked), .. }) = self.threads.get_mut(&thread) {
+            let sampled = if parked.tid == Some(tid) { meter.accounted.load(Relaxed) } else { 0 };
+            parked.accounted = parked.accounted.max(sampled);
+        }
     }
 
     pub fn thread_exited(&mut self, thread: usize, tid: pid_t) {
@@ -89,12 +103,17 @@ impl Store {
 
     /// Records the ticks that a parked thread has slept through.
     pub fn settle_parked(&mut self, thread: usize, now: u64) {
-        let to = self.last_tick(now);
+        let (to, wanted) = (self.last_tick(now), self.wants(thread, true));
         let Some(Thread { parked: Some(parked), .. }) = self.threads.get_mut(&thread) else { return };
-        let Parked { accounted: from, ready_at, tid, has_run } = *parked;
-        parked.accounted = to.max(from);
-
+        let Parked { accounted, ready_at, tid, has_run } = *parked;
         let own = tid.and_then(|tid| Some((tid, self.natives.get(tid).filter(|native| native.last_thread == thread)?)));
+        let in_doubt = own.map(|(_, native)| native.meter).filter(|meter| meter.thread.load(Relaxed) == thread);
+        let from = accounted.max(in_doubt.map_or(0, |meter| meter.accounted.load(Relaxed)));
+        parked.accounted = to.max(from);
+        if !wanted {
+            return;
+        }
+
         let (wall, cpu) = own.map_or((0, 0), |(tid, native)| native.meter.lap(now, clock::cpu_clock(tid)));
         if to <= from {
             return;
