@@ -56,6 +56,13 @@ module Bench
 
     def geometric_mean(values) = Math.exp(values.sum { |value| Math.log(value) } / values.size)
 
+    def print_table(headings, rows)
+      widths = [headings, *rows].transpose.map { |cells| cells.map { |cell| cell.to_s.size }.max }
+      [headings, widths.map { |width| "-" * width }, *rows].each do |cells|
+        puts "| #{cells.zip(widths).map { |cell, width| cell.to_s.ljust(width) }.join(" | ")} |"
+      end
+    end
+
     private
 
     def measure(workload, variants, options)

@@ -11,14 +11,16 @@ module NativeGem
     source = Tools.install(:"debian-source", name, package)
     folder = "#{Tools::ROOT}/target/#{name}/#{RUBY_PLATFORM}-#{RUBY_VERSION}"
     library = "#{folder}/#{feature}.so"
-    unless File.exist?(library)
-      FileUtils.mkdir_p(File.dirname(library))
-      draft = "#{library}.#{Process.pid}"
-      includes = RbConfig::CONFIG.values_at("rubyhdrdir", "rubyarchhdrdir").map { |headers| "-I#{headers}" }
-      files = Dir.glob(sources, base: source).map { |file| "#{source}/#{file}" }
-      system("cc", "-O3", "-w", "-shared", "-fPIC", *cflags, *includes, *files, "-o", draft, exception: true)
-      File.rename(draft, library)
-    end
+    files = Dir.glob(sources, base: source).map { |file| "#{source}/#{file}" }
+    compile(files, library, cflags:) unless File.exist?(library)
     ["#{source}/lib", folder]
+  end
+
+  def self.compile(files, library, cflags: [])
+    FileUtils.mkdir_p(File.dirname(library))
+    draft = "#{library}.#{Process.pid}"
+    includes = RbConfig::CONFIG.values_at("rubyhdrdir", "rubyarchhdrdir").map { |headers| "-I#{headers}" }
+    system("cc", "-O3", "-w", "-shared", "-fPIC", *cflags, *includes, *files, "-o", draft, exception: true)
+    File.rename(draft, library)
   end
 end
