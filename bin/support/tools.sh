@@ -82,6 +82,12 @@ install_debian-source() {
   mkdir -p "$1" && cd "$1" && private_apt source --download-only "$2" && tar -xf ./*.orig.tar.* --strip-components=1
 }
 
+# npm packages, with a Node.js of their own: programs are in bin/, and libraries in lib/node_modules/.
+install_npm() {
+  install_conda "$1" 'nodejs=24' &&
+    PATH=$1/bin:$PATH npm install --global --prefix "$1" --ignore-scripts --no-audit --no-fund "${@:2}"
+}
+
 # Pure-Ruby libraries, each given as DEBIAN_PACKAGE=GEM:VERSION. Systems other than Debian get the gems.
 install_ruby-libraries() {
   local libraries=("${@:2}")

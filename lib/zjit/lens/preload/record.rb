@@ -1,6 +1,7 @@
 # frozen_string_literal: true
 
 require_relative "../../lens"
+require_relative "../counting"
 require_relative "../preload"
 require_relative "../run_output"
 
@@ -43,7 +44,7 @@ module ZJIT
           @format = settings.fetch(2)
           @output = output
           @quiet = settings.include?("quiet")
-          enable_zjit unless settings.include?("keep-jit")
+          Counting.enable unless settings.include?("keep-jit")
           timeline = { "true" => true, "false" => false }[settings.fetch(3)]
           @recording = Lens.start(mode: settings.fetch(0).to_sym, hz: settings.fetch(1).to_i, timeline:)
           @recording.show_progress if talks?
@@ -68,12 +69,6 @@ module ZJIT
 
         # Forks and children only name their files.
         def talks? = !@quiet && ENV.fetch(RunOutput::OWNER, nil) == Process.pid.to_s
-
-        def enable_zjit
-          return if Support.problem || !defined?(RubyVM::ZJIT) || (defined?(RubyVM::YJIT) && RubyVM::YJIT.enabled?)
-
-          RubyVM::ZJIT.enable(stats: true)
-        end
 
         def save(profile, path)
           profile.write(path, format: @format)

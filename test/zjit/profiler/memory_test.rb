@@ -1,0 +1,63 @@
+# frozen_string_literal: true
+
+require_relative "../test_helper"
+require_relative "../support/profiler"
+
+class ProfilerMemoryTest < Minitest::Test
+  include ProfilerHelper
+
+  FIB = <<~RUBY
+    def fib(n) = n < 2 ? n : fib(n - 1) + fib(n - 2)
+    def work(ms) = (stop = cpu_ns + ms * 1e6; fib(20) while cpu_ns < stop)
+  RUBY
+
+  def test_without_a_timeline_memory_levels_off
+    got = ask(<<~RUBY)
+      #{FIB}
+      recording = ZJIT::Lens.start(hz: 20_000, timeline: false)
+      # A Thread and a Fiber for each request, as in some servers.
+      serve = -> { 3000.times { Thread.new { Fiber.new { work(0.2) }.resume }.join } }
+      sizes = Array.new(2) { serve.call; GC.start; ObjectSpace.each_object(Thread).count }
+      profile = recording.stop
+      answer(threads: sizes, identities: profile.threads.size, samples: profile.sample_count, timeline: profile.timeline?)
+    RUBY
+    assert_operator got[:samples], :>, 15_000
+    assert_operator got[:threads].max, :<, 1100
+    assert_operator got[:identities], :<=, 1025
+    refute got[:timeline]
+  end
+
+  def test_sampled_code_is_not_kept_alive_without_bound
+    got = ask(<<~RUBY, jit: :interpreter)
+      class Record; end
+      profile = ZJIT::Lens.profile(hz: 20_000) do
+        10_000.times do |n|
+          Record.new.tap { |record| def record.work = (stop = cpu_ns + 60_000; nil while cpu_ns < stop) }.work
+          GC.start(full_mark: false) if n % 200 == 0
+        end
+        GC.start
+        $alive = ObjectSpace.each_object(Record).count
+      end
+      answer(alive: $alive, samples: under(profile, "work").size)
+    RUBY
+    assert_operator got[:samples], :>, 9000
+    assert_operator got[:alive], :<, 2000
+  end
+
+  def test_a_timeline_takes_at_most_32_bytes_a_sample_and_a_summary_stops_growing
+    got = ask(<<~RUBY)
+      require "objspace"
+      #{FIB}
+      work(50)
+      recordings = [true, true, false, false].map { ZJIT::Lens.start(hz: 20_000, timeline: _1) }
+      work(500)
+      short = recordings.values_at(0, 2).map(&:stop)
+      work(1000)
+      answer(short.zip(recordings.values_at(1, 3).map(&:stop)).map do |before, after|
+        (ObjectSpace.memsize_of(after.data) - ObjectSpace.memsize_of(before.data)).fdiv(after.sample_count - before.sample_count)
+      end)
+    RUBY
+    assert_includes 8..32, got[0]
+    assert_operator got[1], :<, got[0] / 2
+  end
+end

@@ -1,0 +1,140 @@
+/* Native code as libraries have it: it computes, blocks without retrying, and masks signals. */
+#include <ruby.h>
+#include <ruby/thread.h>
+
+#include <errno.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
+#include <poll.h>
+#include <pthread.h>
+#include <signal.h>
+#include <sys/epoll.h>
+#include <sys/prctl.h>
+#include <sys/select.h>
+#include <sys/syscall.h>
+#include <sys/timerfd.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "../walk/poison.h"
+
+struct call { const char *name; long ms; int error; };
+
+static long
+cpu_ns(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+    return now.tv_sec * 1000000000 + now.tv_nsec;
+}
+
+static int
+compute(long ms)
+{
+    for (long deadline = cpu_ns() + ms * 1000000; cpu_ns() < deadline;) {
+        for (volatile int i = 0; i < 10000; i++) {}
+    }
+    return 0;
+}
+
+static int
+wait_in_epoll(long ms)
+{
+    struct epoll_event event;
+    int fd = epoll_create1(0), result = epoll_wait(fd, &event, 1, (int)ms), error = errno;
+    close(fd);
+    errno = error;
+    return result;
+}
+
+/* A call that the kernel restarts by itself. */
+static int
+read_timer(long ms)
+{
+    uint64_t count;
+    int fd = timerfd_create(CLOCK_MONOTONIC, 0);
+    timerfd_settime(fd, 0, &(struct itimerspec){.it_value = {0, ms * 1000000}}, NULL);
+    int result = (int)read(fd, &count, sizeof count), error = errno;
+    close(fd);
+    errno = error;
+    return result;
+}
+
+static void *
+perform(void *data)
+{
+    struct call *call = data;
+    int result = !strcmp(call->name, "poll")        ? poll(NULL, 0, (int)call->ms)
+                 : !strcmp(call->name, "select")    ? select(0, NULL, NULL, NULL, &(struct timeval){0, call->ms * 1000})
+                 : !strcmp(call->name, "nanosleep") ? nanosleep(&(struct timespec){0, call->ms * 1000000}, NULL)
+                 : !strcmp(call->name, "read")      ? read_timer(call->ms)
+                 : !strcmp(call->name, "epoll")     ? wait_in_epoll(call->ms)
+                                                    : compute(call->ms);
+    call->error = result < 0 ? errno : 0;
+    return NULL;
+}
+
+/* Native.with_gvl(name, ms) returns errno, or 0. */
+static VALUE
+with_gvl(VALUE self, VALUE name, VALUE ms)
+{
+    struct call call = {rb_id2name(SYM2ID(name)), NUM2LONG(ms), 0};
+    perform(&call);
+    return INT2FIX(call.error);
+}
+
+static VALUE
+without_gvl(VALUE self, VALUE name, VALUE ms)
+{
+    struct call call = {rb_id2name(SYM2ID(name)), NUM2LONG(ms), 0};
+    rb_thread_call_without_gvl(perform, &call, NULL, NULL);
+    return INT2FIX(call.error);
+}
+
+static VALUE
+block_signals(VALUE self)
+{
+    sigset_t all;
+    sigfillset(&all);
+    return INT2FIX(pthread_sigmask(SIG_BLOCK, &all, NULL));
+}
+
+/* As a container's filter does, for this process alone. Returns whether the kernel took the filter. */
+static VALUE
+forbid_perf_events(VALUE self)
+{
+    struct sock_filter filter[] = {
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_perf_event_open, 0, 1),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+    };
+    struct sock_fprog program = {sizeof filter / sizeof *filter, filter};
+    return prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) || prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program) ? Qfalse : Qtrue;
+}
+
+static VALUE
+poison(VALUE self)
+{
+    poison_all((uintptr_t)RTYPEDDATA_GET_DATA(rb_thread_current()));
+    return Qnil;
+}
+
+static VALUE
+define_compute(VALUE self, VALUE name)
+{
+    rb_define_singleton_method(self, StringValueCStr(name), with_gvl, 2);
+    return Qnil;
+}
+
+void
+Init_native(void)
+{
+    VALUE native = rb_define_module("Native");
+    rb_define_module_function(native, "with_gvl", with_gvl, 2);
+    rb_define_module_function(native, "without_gvl", without_gvl, 2);
+    rb_define_module_function(native, "block_signals", block_signals, 0);
+    rb_define_module_function(native, "forbid_perf_events", forbid_perf_events, 0);
+    rb_define_module_function(native, "define_compute", define_compute, 1);
+    rb_define_module_function(native, "poison", poison, 0);
+}
