@@ -9,7 +9,10 @@ type EachPage = unsafe extern "C" fn(start: usize, end: usize, stride: usize, da
 unsafe extern "C" {
     /// The start of ZJIT's code region; 0 while ZJIT is off.
     static rb_zjit_entry: usize;
+    // The first entries of tables by opcode, and of the text that holds the names.
     pub static rb_vm_insn_len_info: u8;
+    pub static rb_vm_insn_name_offset: u16;
+    pub static rb_vm_insn_name_base: c_char;
 
     pub fn rb_iseq_original_iseq(iseq: usize) -> *const usize;
     pub fn rb_objspace_each_objects(callback: EachPage, data: *mut c_void);

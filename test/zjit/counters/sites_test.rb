@@ -32,6 +32,25 @@ class SitesTest < Minitest::Test
     assert_equal [2, 2 * 250, 2 * 750, 4 * 1000], [2, 5, 7, 9].map { lines[["Object#work", _1]] }
   end
 
+  # ZJIT knows at compile time which of the two ways through `new` each of these takes.
+  def test_the_lines_before_a_new_keep_their_counts
+    run = record(<<~RUBY, flags: EAGER)
+      def build
+        a = 1
+        b = 2
+        Array.new
+        a = 3
+        b = 4
+        Object.new
+      end
+      3.times { build }
+      RubyVM::ZJIT.reset_stats!
+      100.times { build }
+    RUBY
+
+    assert_equal [200] * 4, [2, 3, 5, 6].map { run.lines("zjit_insn_count")[["Object#build", _1]] }
+  end
+
   def test_exits_and_fallbacks_name_their_method_and_line
     run = record(<<~RUBY, flags: EAGER)
       module Shop

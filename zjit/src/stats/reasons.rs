@@ -4,10 +4,10 @@
 #[rustfmt::skip]
 const REASONS: &[(&str, &str)] = &[
     ("exit_compile_error", "ZJIT could not compile this method, so the interpreter runs it"),
-    ("exit_guard_shape", "objects here differ in which instance variables they have; set them all in initialize, in one order"),
+    ("exit_guard_shape", "objects here differ in their instance variables, or in being frozen; set them all in initialize, in one order"),
     ("exit_guard_type_not", "a String arrived where other objects were seen during warm-up; keep to one class"),
-    ("exit_guard_type", "a value has another class than during warm-up; keep to one class here, or warm up with real data"),
-    ("exit_guard_bit_equals", "a value is not the one seen during warm-up; give each case its own call site"),
+    ("exit_guard_type", "a value has another class than during warm-up, or `a, b =` got no Array; keep to one class, or warm up with real data"),
+    ("exit_guard_bit_equals", "the array is longer or shorter than this multiple assignment's list of variables; index it instead"),
     ("exit_guard_int_equals", "a number is not the one seen during warm-up; give each case its own call site"),
     ("exit_guard_not_frozen", "the object being changed is frozen; test frozen? or dup it first"),
     ("exit_guard_less", "an index is past the end; check the size first"),
@@ -41,8 +41,8 @@ const REASONS: &[(&str, &str)] = &[
     ("send_fallback_send_polymorphic", SEVERAL_CLASSES),
     ("send_fallback_send_without_block_megamorphic", MANY_CLASSES),
     ("send_fallback_send_megamorphic", MANY_CLASSES),
-    ("send_fallback_send_without_block_no_profiles", NO_PROFILES),
-    ("send_fallback_send_no_profiles", NO_PROFILES),
+    ("send_fallback_send_without_block_no_profiles", "this call did not run during warm-up; warm up with real data, or raise --zjit-num-profiles"),
+    ("send_fallback_send_no_profiles", "this call passes &block, or did not run during warm-up; use a literal block, or warm up with real data"),
     ("send_fallback_send_without_block_cfunc", C_SIGNATURE),
     ("send_fallback_send_cfunc", C_SIGNATURE),
     ("send_fallback_send_without_block_not_optimized_need_permission", NOT_PUBLIC),
@@ -57,7 +57,7 @@ const REASONS: &[(&str, &str)] = &[
     ("send_fallback_send_without_block_direct_optional", "the callee has optional keywords; make them required or positional"),
     ("send_fallback_send_without_block_direct_", "the keywords passed are not the ones the callee declares; pass exactly those"),
     ("send_fallback_argc_param_mismatch", "the number of arguments does not fit the callee; fix the call"),
-    ("send_fallback_one_or_more_complex", "the call or the callee uses *rest, **opts, &block or optional keywords; use plain arguments"),
+    ("send_fallback_one_or_more_complex", "this uses *rest, **opts, &block, optional keywords, keywords to a C method, or required after optional parameters; use plain arguments"),
     ("send_fallback_unexpected_keyword", "keywords are passed to a method that takes a Hash; put braces around them, or declare them"),
     ("send_fallback_bmethod_non_iseq", "define_method was given a Symbol or Method proc; give it a block, or use def"),
     ("send_fallback_obj_to_string", "an interpolated value is not a String; convert it once, outside the hot path"),
@@ -79,7 +79,7 @@ const REASONS: &[(&str, &str)] = &[
 /// These follow `getivar_fallback_`, `setivar_fallback_` or `definedivar_fallback_`.
 #[rustfmt::skip]
 const IVAR_REASONS: &[(&str, &str)] = &[
-    ("not_monomorphic", "self had several shapes here, or none was seen during warm-up; set all instance variables in initialize, in one order"),
+    ("not_monomorphic", "during warm-up self had several classes (subclasses too) or shapes here, or none; read it once into a local, and set all instance variables in initialize"),
     ("immediate", "self is an Integer, Symbol or the like, which has no instance variables; keep the state elsewhere"),
     ("not_t_object", "self is a class, a module or a built-in type; keep the state in a plain object"),
     ("too_complex", TOO_MANY_SHAPES),
@@ -87,7 +87,6 @@ const IVAR_REASONS: &[(&str, &str)] = &[
 
 const SEVERAL_CLASSES: &str = "the receiver had several classes; give the commonest its own call site";
 const MANY_CLASSES: &str = "the receiver had many classes, or singleton classes; use fewer here";
-const NO_PROFILES: &str = "this call did not run during warm-up; warm up with real data, or raise --zjit-num-profiles";
 const C_SIGNATURE: &str = "ZJIT cannot call this C method's signature directly; use another method on a hot path";
 const NOT_PUBLIC: &str = "the callee is protected, or private with a receiver; make it public";
 const TOO_MANY_ARGUMENTS: &str = "the call has more than five arguments; pass fewer";

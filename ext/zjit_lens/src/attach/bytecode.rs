@@ -1,14 +1,13 @@
 //! What the attached host reads of the VM: the frame being compiled for, and its iseq's bytecode and lines.
 
 use crate::libruby;
-use rustc_hash::FxHashMap;
 use std::ops::Range;
 use zjit_lens_core::heap_bytes;
 use zjit_lens_core::ir::Line;
 use zjit_lens_core::profiling::{Code, Direct, frame_method_entry};
 use zjit_lens_core::vm::{body, cfp, ec, imemo, iseq, thread};
 
-const WORD: usize = size_of::<usize>();
+pub const WORD: usize = size_of::<usize>();
 
 /// # Safety
 ///
@@ -117,6 +116,16 @@ impl Iseq {
         start..start + WORD * self.field::<u32>(body::SIZE) as usize
     }
 
+    /// The opcode at `address`, from a decoded copy of the bytecode that Ruby makes on the first call.
+    ///
+    /// # Safety
+    ///
+    /// An instruction of this iseq starts at `address`.
+    pub unsafe fn opcode_at(&self, address: usize) -> usize {
+        // SAFETY: the caller's promise, and the copy is as long as the bytecode.
+        unsafe { *libruby::rb_iseq_original_iseq(self.iseq).add((address - self.bytecode().start) / WORD) }
+    }
+
     /// Whether this is `Ractor.new`, inside which ZJIT closes a window before every Ractor starts.
     pub fn starts_ractors(&self) -> bool {
         self.code().path() == b"<internal:ractor>" && self.code().label().ends_with(b"new")
@@ -150,31 +159,5 @@ impl Lines {
 
     pub fn heap_bytes(&self) -> usize {
         heap_bytes(&self.changes)
-    }
-}
-
-/// The width in words of each instruction, by the word that encodes it (the address of its handler).
-#[derive(Default)]
-pub struct Widths(FxHashMap<usize, u8>);
-
-impl Widths {
-    /// The address of each of the iseq's instructions.
-    pub fn instructions(&mut self, iseq: Iseq) -> Vec<usize> {
-        let bytecode = iseq.bytecode();
-        let mut addresses = Vec::with_capacity(bytecode.len() / WORD);
-        let mut address = bytecode.start;
-        while address < bytecode.end {
-            addresses.push(address);
-            // SAFETY: the address is in the bytecode. Ruby's decoded copy of that, which it makes only for an iseq with
-            // an instruction not seen before, has an index into the table of widths where the bytecode has a handler.
-            let width = unsafe {
-                *self.0.entry(read(address, 0)).or_insert_with(|| {
-                    let opcode = *libruby::rb_iseq_original_iseq(iseq.iseq).add((address - bytecode.start) / WORD);
-                    *(&raw const libruby::rb_vm_insn_len_info).add(opcode)
-                })
-            };
-            address += WORD * usize::from(width.max(1));
-        }
-        addresses
     }
 }

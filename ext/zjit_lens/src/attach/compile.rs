@@ -1,7 +1,8 @@
 //! Takes over new code: lift, publish, fold, write the copy, and point the original's entries at it.
 
 use super::arena::poke;
-use super::bytecode::{Iseq, Lines, Widths};
+use super::bytecode::{Iseq, Lines};
+use super::opcodes::Opcodes;
 use super::{Cells, Host, SERVED_BYTES};
 use crate::host::warn_once;
 use std::io::Write;
@@ -12,7 +13,7 @@ use zjit_lens_core::heap_bytes;
 use zjit_lens_core::ir::{Counter, Line, Sharing, fold, publish};
 use zjit_lens_core::profiling::CODE_MAP;
 use zjit_lens_core::stats::{FunctionId, push_snugly};
-use zjit_lens_x86_64::{Body, Method, Mirror, Piece, Refusal, Role, Target, jump_bytes, lift, relocate};
+use zjit_lens_x86_64::{Body, Instructions, Method, Mirror, Piece, Refusal, Role, Target, jump_bytes, lift, relocate};
 
 /// What the lens keeps of a function to follow ZJIT's rewrites of it.
 pub struct Copy {
@@ -115,7 +116,7 @@ impl Host {
             return Err(Refusal::NoRoom);
         }
         let lines = iseq.lines();
-        let mut method = Subject { iseq, lines: &lines, cells: &mut self.cells, widths: &mut self.widths, origins };
+        let mut method = Subject { iseq, lines: &lines, cells: &mut self.cells, opcodes: &mut self.opcodes, origins };
         let (function, lifted) = lift(body, &mut method)?;
         let folded = fold(publish(function), self.sharing());
 
@@ -165,7 +166,7 @@ struct Subject<'a, O> {
     iseq: Iseq,
     lines: &'a Lines,
     cells: &'a mut Cells,
-    widths: &'a mut Widths,
+    opcodes: &'a mut Opcodes,
     origins: &'a O,
 }
 
@@ -174,8 +175,8 @@ impl<O: Origins> Method for Subject<'_, O> {
         self.iseq.bytecode()
     }
 
-    fn instructions(&mut self) -> Vec<usize> {
-        self.widths.instructions(self.iseq)
+    fn instructions(&mut self) -> Instructions {
+        self.opcodes.instructions(self.iseq)
     }
 
     fn line_at(&self, address: usize) -> Line {

@@ -7,11 +7,13 @@ use zjit_lens_core::ir::{Exit, Pos};
 use zjit_lens_x86_64::{Asm, Change, jump_bytes};
 
 impl Host {
-    /// `changed` has the address of every byte that differs, in order. The world must be stopped.
-    pub(super) fn follow(&mut self, changed: &[usize]) {
+    /// The world must be stopped.
+    pub(super) fn follow(&mut self) {
+        let mut changed = std::mem::take(&mut self.window.changed);
+        changed.sort_unstable();
         let region = self.region();
         let mut done = 0;
-        for &address in changed {
+        for address in changed {
             let Some(index) = self.copies.partition_point(|copy| copy.original <= address).checked_sub(1) else {
                 continue;
             };

@@ -12,6 +12,7 @@ mod compile;
 mod failures;
 mod follow;
 mod got;
+mod opcodes;
 mod ractors;
 mod window;
 
@@ -46,7 +47,7 @@ pub struct Host {
     routines: Routines,
     shards: Option<Shards>,
     copies: Vec<compile::Copy>,
-    widths: bytecode::Widths,
+    opcodes: opcodes::Opcodes,
     failed_calls: failures::FailedCalls,
     writes_perf_map: bool,
 
@@ -129,7 +130,7 @@ impl Host {
             routines,
             shards: None,
             copies: Vec::new(),
-            widths: Default::default(),
+            opcodes: Default::default(),
             failed_calls: Default::default(),
             writes_perf_map: compile::perf_map().exists(),
             stats,

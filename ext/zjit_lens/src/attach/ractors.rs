@@ -3,7 +3,8 @@
 use super::Host;
 use super::arena::{SLOT_COUNT, map, words};
 use std::io;
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use zjit_lens_core::stats::ALL_EXITS_SLOT;
 use zjit_lens_x86_64::{Asm, Shards};
 
 /// Ractors that start one after another get different shards, up to this many.
@@ -41,12 +42,23 @@ impl Host {
         edits.iter().try_for_each(|(address, bytes)| self.arena.write(*address, bytes))
     }
 
+    /// The shards that lie apart from the slots.
+    fn separate_shards(&self) -> impl Iterator<Item = &'static [AtomicU64]> + use<> {
+        self.shards.into_iter().filter(|shards| shards.count > 1).flat_map(|shards| {
+            // SAFETY: `go_ractor_safe` mapped them, for good.
+            unsafe { words(shards.base, usize::from(shards.count) * shards.slots_each) }.chunks(shards.slots_each)
+        })
+    }
+
+    /// The exits that the copies have counted, in constant time. The world must be stopped.
+    pub fn exit_count(&self) -> u64 {
+        let in_shards = self.separate_shards().map(|shard| shard[ALL_EXITS_SLOT as usize].load(Relaxed));
+        self.stats.exit_count() + in_shards.sum::<u64>()
+    }
+
     /// Moves what Ractors have counted into the slots. The world must be stopped.
     pub(super) fn drain_shards(&mut self) {
-        let Some(shards) = self.shards.filter(|shards| shards.count > 1) else { return };
-        // SAFETY: `go_ractor_safe` mapped them, for good.
-        let all = unsafe { words(shards.base, usize::from(shards.count) * shards.slots_each) };
-        for shard in all.chunks(shards.slots_each) {
+        for shard in self.separate_shards() {
             for range in self.stats.used_slots() {
                 for (part, slot) in shard[range.clone()].iter().zip(&self.arena.slots()[range]) {
                     if part.load(Relaxed) != 0 {

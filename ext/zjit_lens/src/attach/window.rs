@@ -17,9 +17,13 @@ static NEXT_MPROTECT: AtomicUsize = AtomicUsize::new(0);
 static START: AtomicUsize = AtomicUsize::new(0);
 static MAPPED_END: AtomicUsize = AtomicUsize::new(0);
 
-/// The old content of each page that ZJIT has opened.
 #[derive(Default)]
-pub struct Window(BTreeMap<usize, Box<[u8]>>);
+pub struct Window {
+    /// The old content of each page that ZJIT has opened.
+    pages: BTreeMap<usize, Box<[u8]>>,
+    /// The address of each byte of old code that ZJIT has changed, until the copies have followed.
+    pub changed: Vec<usize>,
+}
 
 pub fn hook(slot: got::Slot, start: usize, mapped_end: usize) -> Result<(), String> {
     NEXT_MPROTECT.store(slot.current(), Relaxed);
@@ -39,11 +43,12 @@ unsafe extern "C" fn mprotect(pointer: *mut c_void, bytes: usize, protection: c_
         with_host(|host| host.timed(|host| host.keep_page(address)));
     } else if protection == PROT_READ | PROT_EXEC && address == start {
         MAPPED_END.store(start + bytes, Relaxed);
-        let changed = with_host(|host| host.timed(|host| host.close_window(start + bytes))).unwrap_or_default();
+        let is_behind = with_host(|host| host.timed(|host| host.close_window(start + bytes)));
         let result = next();
-        // ZJIT has stopped the world already, except when an environment escapes.
-        if !changed.is_empty() {
-            with_world_stopped(|| with_host(|host| host.timed(|host| host.follow(&changed))));
+        // ZJIT has stopped the world already, except when an environment escapes. Then the change may also be another
+        // Ractor's, which is still waiting to follow it.
+        if is_behind == Some(true) {
+            with_world_stopped(|| with_host(|host| host.timed(Host::follow)));
         }
         return result;
     }
@@ -60,15 +65,15 @@ impl Host {
 
     pub(super) fn keep_page(&mut self, page: usize) {
         let bytes = &self.region().from(page)[..PAGE];
-        self.window.0.entry(page).or_insert_with(|| bytes.into());
+        self.window.pages.entry(page).or_insert_with(|| bytes.into());
     }
 
-    /// Takes over the new code, and returns the address of each byte of old code that ZJIT has changed.
-    fn close_window(&mut self, mapped_end: usize) -> Vec<usize> {
+    /// Takes over the new code, and notes what has changed in the old. Returns whether the copies must follow.
+    fn close_window(&mut self, mapped_end: usize) -> bool {
         let mut has_new_code = mapped_end > self.mapped_end;
         self.mapped_end = mapped_end;
         let mut changed = Vec::new();
-        for (page, old) in std::mem::take(&mut self.window.0) {
+        for (page, old) in std::mem::take(&mut self.window.pages) {
             const CHUNK: usize = 64;
             let chunks = (page..).step_by(CHUNK).zip(old.chunks(CHUNK).zip(self.region().from(page).chunks(CHUNK)));
             for (address, (old, new)) in chunks.filter(|(_, (old, new))| old != new) {
@@ -90,6 +95,7 @@ impl Host {
                 self.take_code(&code);
             }
         }
-        changed
+        self.window.changed.append(&mut changed);
+        !self.window.changed.is_empty()
     }
 }

@@ -14,7 +14,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex, PoisonError};
 use zjit_lens_core::ir::Counter;
-use zjit_lens_core::stats::{LENS_KEYS, Value, members_of, sum_of};
+use zjit_lens_core::stats::{Kind, LENS_KEYS, Value, members_of, sum_of};
 
 /// Written to a cell, plus the cell's id, to see under which key ZJIT shows it.
 const PROBE: u64 = 1 << 61;
@@ -25,6 +25,8 @@ static KEPT_HASH: Lazy<RHash> = Lazy::new(|ruby| ruby.hash_new());
 enum Source {
     /// What ZJIT's own code and runtime have counted in the cell, plus what the copies have.
     Cell(Counter),
+    /// Only ZJIT's runtime writes the cell.
+    Runtime(Counter),
     /// No code that the lens has seen increments it, so it stays as it was.
     Fixed(u64),
     Sum(Vec<Counter>),
@@ -133,6 +135,7 @@ impl Table {
         for StockCounter { name, symbol, value } in counters {
             let members = || cells.iter().filter(|(member, _)| members_of(&name)(member)).map(|(_, &id)| id).collect();
             let source = match (&*name, cells.get(&name), value) {
+                (name, Some(&id), _) if Kind::of(name).is_none() => Source::Runtime(id),
                 (_, Some(&id), _) => Source::Cell(id),
                 ("total_insn_count", ..) => Source::AllInsns { as_ratio: false },
                 (_, _, Value::Percent(_)) => Source::AllInsns { as_ratio: true },
@@ -189,8 +192,9 @@ impl Table {
         };
         let count = match &key.source {
             Source::Cell(id) => whole(&[*id]),
+            Source::Runtime(id) => with_host(|host| in_cells(host, &[*id])),
             Source::Sum(members) => whole(members),
-            Source::Exits(members) => with_host(|host| in_cells(host, members) + host.stats().0.exit_count()),
+            Source::Exits(members) => with_host(|host| in_cells(host, members) + host.exit_count()),
             Source::Fixed(count) => Some(*count),
             Source::Stock => Some(stock::count(key.symbol)?),
             Source::Lens(index) => with_host(|host| host.lens_counts()[*index]),

@@ -2,7 +2,7 @@
 
 use crate::exit::ExitStub;
 use crate::op::Kind;
-use crate::places::places;
+use crate::places::{Instructions, places};
 use crate::{Body, Refusal};
 use std::ops::Range;
 use zjit_lens_core::ir::{Counter, Exit, Field, FrameKind, Function, Insn, Label, Line};
@@ -24,8 +24,7 @@ pub enum Role {
 pub trait Method {
     /// The addresses of its bytecode.
     fn bytecode(&self) -> Range<usize>;
-    /// The address of each bytecode instruction.
-    fn instructions(&mut self) -> Vec<usize>;
+    fn instructions(&mut self) -> Instructions;
     fn line_at(&self, address: usize) -> Line;
     /// `None` if there are too many counters.
     fn counter(&mut self, cell: usize) -> Option<(Counter, Role)>;

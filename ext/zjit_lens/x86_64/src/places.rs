@@ -1,15 +1,37 @@
 //! Works out which bytecode instruction each machine instruction belongs to.
 //!
 //! Guards and saved pcs name their instruction: they are anchors. With stats on, ZJIT also starts every instruction
-//! with an increment of `zjit_insn_count`, a mark. Every jump, branch and return has an anchor, so an instruction
-//! without one falls through to the next mark's, and all places are exact. With stats off, code takes the place of
-//! the anchor that it leads up to.
+//! with an increment of `zjit_insn_count`, a mark. Every jump, branch and return but `opt_new` has an anchor, so an
+//! instruction without one is known from the next mark's, and all places are exact. With stats off, code takes the
+//! place of the anchor that it leads up to.
 
 use crate::lift::{Method, Role};
 use crate::op::{Kind, Op};
 use crate::{Body, Refusal};
+use std::collections::BTreeMap;
 
 const WORD: usize = size_of::<usize>();
+
+/// A method's bytecode instructions.
+#[derive(Default)]
+pub struct Instructions {
+    /// In order.
+    pub addresses: Vec<usize>,
+    /// By its target, the address of each `opt_new`. It jumps there for a class with a `new` of its own.
+    pub new_fallbacks: BTreeMap<usize, usize>,
+}
+
+impl Instructions {
+    /// The address of the instruction that holds this word.
+    fn holding(&self, word: usize) -> Option<usize> {
+        self.addresses[..self.addresses.partition_point(|&at| at <= word)].last().copied()
+    }
+
+    /// The instruction that leads to the one at `address` without an anchor.
+    fn before(&self, address: usize) -> Option<usize> {
+        self.new_fallbacks.get(&address).copied().or_else(|| self.holding(address - WORD))
+    }
+}
 
 /// For each op, the address of a word of its bytecode instruction. `roles` has the role of each op's counter.
 pub fn places(body: &Body, roles: &[Role], method: &mut impl Method) -> Result<Vec<usize>, Refusal> {
@@ -49,24 +71,25 @@ fn by_anchors(body: &Body, first: usize) -> Vec<usize> {
     places
 }
 
-fn by_marks(body: &Body, roles: &[Role], instructions: &[usize], first: usize) -> Option<Vec<usize>> {
-    // The index in `instructions` of each mark.
+fn by_marks(body: &Body, roles: &[Role], instructions: &Instructions, first: usize) -> Option<Vec<usize>> {
+    // The address of each mark's instruction.
     let mut known: Vec<Option<usize>> = vec![None; body.ops.len()];
     let mut chain = Vec::new();
     for mark in (0..body.ops.len()).filter(|&index| roles[index] == Role::Mark) {
         let mut current = mark;
-        let last = loop {
+        let mut instruction = loop {
             if let Some(instruction) = known[current] {
                 break instruction;
             }
             match follow(body, roles, current)? {
-                Ahead::Anchor(place) => known[current] = instructions.partition_point(|&at| at <= place).checked_sub(1),
+                Ahead::Anchor(place) => known[current] = Some(instructions.holding(place)?),
                 Ahead::Mark(next) => chain.push(std::mem::replace(&mut current, next)),
             }
-            (chain.len() <= body.ops.len() && !instructions.is_empty()).then_some(())?;
+            (chain.len() <= body.ops.len()).then_some(())?;
         };
-        for (distance, index) in (1..).zip(chain.drain(..).rev()) {
-            known[index] = Some(last.checked_sub(distance)?);
+        for index in chain.drain(..).rev() {
+            instruction = instructions.before(instruction)?;
+            known[index] = Some(instruction);
         }
     }
 
@@ -80,7 +103,7 @@ fn by_marks(body: &Body, roles: &[Role], instructions: &[usize], first: usize) -
             Some(index)
         };
         match mark.and_then(|mark| known[mark]) {
-            Some(instruction) => place = instructions[instruction],
+            Some(instruction) => place = instruction,
             None if op.kind == Kind::Prologue => place = first,
             None => {}
         }

@@ -18,8 +18,8 @@ impl Method for &Sample {
         BYTECODE..BYTECODE + 8 * self.instructions
     }
 
-    fn instructions(&mut self) -> Vec<usize> {
-        self.bytecode().step_by(8).collect()
+    fn instructions(&mut self) -> Instructions {
+        Instructions { addresses: self.bytecode().step_by(8).collect(), ..Default::default() }
     }
 
     fn line_at(&self, address: usize) -> Line {
