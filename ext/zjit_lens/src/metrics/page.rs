@@ -4,8 +4,7 @@ use super::reading::{Reading, is_size};
 use rustc_hash::FxHashMap;
 use std::cmp::Reverse;
 use std::fmt::{Display, Write};
-use std::hash::Hash;
-use zjit_lens_core::stats::Kind;
+use zjit_lens_core::stats::{Kind, Place};
 use zjit_lens_profile::stable;
 
 /// The label of the families whose members the program names, and so could be any number.
@@ -91,15 +90,12 @@ impl<'a> Page<'a> {
     }
 
     fn sites(&mut self, reading: &Reading, kind: Kind, help: &str) {
-        let mut counts = FxHashMap::default();
-        // A template's method gets a new name each time that it is compiled.
-        for ((key, place), count) in reading.sites.iter().filter(|((key, _), _)| Kind::of(key) == Some(kind)) {
-            *counts.entry((&*place.path, place.line, stable(&place.label), &**key)).or_default() += count;
-        }
+        let sites = reading.sites.iter().filter(|((key, _), _)| Kind::of(key) == Some(kind));
         let name = format!("zjit_{}_site_total", kind.name());
         self.describe(&name, help);
-        for ((path, line, label, key), count) in largest(counts, self.top) {
-            let labels = [("counter", key), (METHOD, &label), ("path", path), ("line", &line.to_string())];
+        for ((key, Place { path, line, label }), count) in largest(sites.map(|(site, &count)| (site, count)), self.top)
+        {
+            let labels = [("counter", &**key), (METHOD, label), ("path", path), ("line", &line.to_string())];
             self.sample(&name, &labels, count);
         }
     }
@@ -132,7 +128,7 @@ impl<'a> Page<'a> {
 }
 
 /// There is no series for "the rest": it would run backwards whenever one of its members rose to the top.
-fn largest<K: Ord + Hash>(counts: FxHashMap<K, u64>, limit: usize) -> Vec<(K, u64)> {
+fn largest<K: Ord>(counts: impl IntoIterator<Item = (K, u64)>, limit: usize) -> Vec<(K, u64)> {
     let mut ranked: Vec<_> = counts.into_iter().map(|(key, count)| (Reverse(count), key)).collect();
     if ranked.len() > limit {
         ranked.select_nth_unstable(limit);

@@ -5,6 +5,7 @@ use rustc_hash::FxHashMap;
 use std::hash::Hash;
 use std::sync::Arc;
 use zjit_lens_core::stats::{Kind, Place, Value};
+use zjit_lens_profile::stable;
 
 #[derive(Default)]
 pub struct Reading {
@@ -16,13 +17,20 @@ impl Reading {
     /// Empty while ZJIT is off. A ratio is left out, since a query can work it out over any period.
     pub fn take(ruby: &Ruby) -> Result<Reading, Error> {
         let is_ranked = |key: &str| Kind::of(key).is_some_and(|kind| kind != Kind::Other);
-        let Some(snapshot) = crate::stats::snapshot(ruby, is_ranked)? else { return Ok(Reading::default()) };
-        let counters = snapshot.counters.into_iter().filter_map(|(key, value)| match value {
+        let Some((counters, sites)) = crate::stats::parts(ruby, &is_ranked)? else { return Ok(Reading::default()) };
+        let counters = counters.into_iter().filter_map(|(key, value)| match value {
             Value::Count(count) => Some((key, count)),
             Value::Percent(_) => None,
         });
-        let sites = snapshot.sites.into_iter().filter_map(|site| Some(((site.counter, site.place?), site.count)));
-        Ok(Reading { counters: counters.collect(), sites: sites.collect() })
+        let sites = sites.unwrap_or_default();
+        let mut merged = FxHashMap::with_capacity_and_hasher(sites.len(), Default::default());
+        let mut labels = FxHashMap::default();
+        for (counter, mut place, count) in sites.into_iter().filter_map(|it| Some((it.counter, it.place?, it.count))) {
+            // A template's method gets a new name each time that it is compiled.
+            place.label = Arc::clone(labels.entry(place.label).or_insert_with_key(|label| stable(label).into()));
+            *merged.entry((counter, place)).or_default() += count;
+        }
+        Ok(Reading { counters: counters.collect(), sites: merged })
     }
 
     pub fn add(&mut self, other: &Reading) {

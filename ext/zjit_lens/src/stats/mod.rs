@@ -15,7 +15,8 @@ use magnus::prelude::*;
 use magnus::rb_sys::AsRawValue;
 use magnus::scan_args::scan_args;
 use magnus::{Error, RModule, RString, Ruby, Symbol, Value, function};
-use zjit_lens_core::stats::{Snapshot, members_of};
+use std::sync::Arc;
+use zjit_lens_core::stats::{self, Site, Snapshot, members_of};
 
 pub fn init(ruby: &Ruby, lens: RModule) -> Result<(), Error> {
     let methods = lens.define_module("StatsMethods")?;
@@ -39,19 +40,26 @@ fn stats(ruby: &Ruby, args: &[Value]) -> Result<Value, Error> {
     with_world_stopped(|| table::read(ruby, key))
 }
 
-/// `None` while ZJIT is off. It has the sites of the counters that `wanted` picks.
-pub fn snapshot(ruby: &Ruby, wanted: impl Fn(&str) -> bool) -> Result<Option<Snapshot>, Error> {
+/// Every counter, and the unmerged sites of those that `wanted` picks if a host serves the process.
+type Parts = (Vec<(Arc<str>, stats::Value)>, Option<Vec<Site>>);
+
+/// `None` while ZJIT is off.
+pub fn parts(ruby: &Ruby, wanted: &impl Fn(&str) -> bool) -> Result<Option<Parts>, Error> {
     if libruby::zjit_code_start().is_none() {
         return Ok(None);
     }
-    let (counters, sites) = with_world_stopped(|| {
+    with_world_stopped(|| {
         let counters = table::counters(ruby)?;
         let sites = with_host(|host| {
             let (stats, cells) = host.stats();
             stats.sites(|counter| cells.name(counter).filter(|name| wanted(name)).cloned())
         });
-        Ok::<_, Error>((counters, sites.or_else(|| Some(crate::host::embedded()?.sites(&wanted)))))
-    })?;
+        Ok(Some((counters, sites.or_else(|| Some(crate::host::embedded()?.sites(wanted))))))
+    })
+}
+
+fn snapshot(ruby: &Ruby, wanted: impl Fn(&str) -> bool) -> Result<Option<Snapshot>, Error> {
+    let Some((counters, sites)) = parts(ruby, &wanted)? else { return Ok(None) };
     let is_attached = sites.is_some();
     let mut snapshot = Snapshot::new(counters, sites.unwrap_or_default());
     snapshot.sites.retain(|site| site.place.is_some() || is_attached && wanted(&site.counter));
