@@ -18,6 +18,11 @@ class BenchmarksTest < Minitest::Test
     assert_match(/^\| exits +\| [\d.]+ +(\| \d+\.\d{3} \([\d.-]+\) +){2}\|$/, assert_success(result).out)
   end
 
+  def test_a_slice_of_the_soak
+    result = assert_success(run_command("#{ROOT}/bin/bench", "soak", "--duration=5", timeout: 600))
+    assert_includes result.out, "No crash, no hang and no wrong response."
+  end
+
   def test_an_unknown_suite_or_workload_lists_the_known_ones
     assert_includes run_command("#{ROOT}/bin/bench", "nothing").err, "publishing"
     assert_includes run_command("#{ROOT}/bin/bench", "counters", "nothing").err, "kramdown"
