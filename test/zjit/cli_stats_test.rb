@@ -67,6 +67,7 @@ class CLIStatsTest < Minitest::Test
     out = assert_success(run_cli("doctor")).out
     assert_match(/^ok +host +(attached|embedded)$/, out)
     assert_match(/^ok +counters +100 side exits were counted at their line$/, out)
+    assert_match(/^ok +profiler/, out)
   end
 
   def test_doctor_names_the_kill_switch

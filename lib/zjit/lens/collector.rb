@@ -77,9 +77,8 @@ module ZJIT
         due = now
         loop do
           due = [due + @every, now].max
-          requests = gather(queue, due)
+          keep("requests") { gather(queue, due) }
           is_last = queue.closed? && queue.empty?
-          keep("requests") { Profile.merge(requests) } if requests.any?
           keep("continuous") { is_last ? @recording&.stop : @recording&.rotate }
           break if is_last
         end
@@ -93,14 +92,14 @@ module ZJIT
           profiles << profile
           break if now >= due
         end
-        profiles
+        Profile.merge(profiles) if profiles.any?
       end
 
       def keep(kind)
         profile = yield
         @archive.store(kind, profile) if profile
-      rescue Error => e
-        Notice.once(:profile, e.message)
+      rescue StandardError => e
+        Notice.once(:collector, "a #{kind} profile was lost: #{e.message}")
       end
 
       def now = Process.clock_gettime(Process::CLOCK_MONOTONIC)

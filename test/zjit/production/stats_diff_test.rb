@@ -42,6 +42,12 @@ class StatsDiffTest < Minitest::Test
     refute_includes out, "\e"
   end
 
+  def test_interrupts_are_left_out
+    text = File.read(record("b", program(500, 0)))
+    assert_equal 1, diff(record("a", program(0, 0)), "b.json").status.exitstatus
+    assert_success diff("a.json", write_file("c.json", text.gsub("exit_guard_type_failure", "exit_interrupt")))
+  end
+
   def test_templates_match_although_their_methods_are_named_anew
     names = %w[_app_views_a_html_erb__2318004871726512345_9120 _app_views_a_html_erb___4418004871726512345_880]
     assert_success diff(*names.map { |name| record(name, program(500, 0, name:)) })

@@ -27,16 +27,18 @@ module ZJIT
         private
 
         def document
-          @document ||= JSON.parse(text).tap do |document|
-            refuse("is not a zjit-lens stats file. #{HINT}") unless document.is_a?(Hash) && document["format"] == FORMAT
-            version, counters, sites = document.values_at("version", "counters", "sites")
-            refuse("is damaged: it lacks its version, counters or sites") unless
-              version.is_a?(Integer) && (version > VERSION || (counters.is_a?(Hash) && sites.is_a?(Array)))
-            refuse("has format version #{version}, and needs a newer zjit-lens") if version > VERSION
-            refuse("was written with ZJIT's counters off. #{HINT}") unless counters.key?("side_exit_count")
-          end
+          @document ||= JSON.parse(text).tap { |document| check(document) }
         rescue JSON::ParserError => e
           refuse("is cut short, or is not JSON alone: #{Text.printable(e.message)[0, 120]}")
+        end
+
+        def check(document)
+          refuse("is not a zjit-lens stats file. #{HINT}") unless document.is_a?(Hash) && document["format"] == FORMAT
+          version, counters, sites = document.values_at("version", "counters", "sites")
+          refuse("is damaged: its version is #{version.inspect[0, 20]}, not an integer") unless version.is_a?(Integer)
+          refuse("has format version #{version}, and needs a newer zjit-lens") if version > VERSION
+          refuse("is damaged: it lacks its counters or sites") unless counters.is_a?(Hash) && sites.is_a?(Array)
+          refuse("was written with ZJIT's counters off. #{HINT}") unless counters.key?("side_exit_count")
         end
 
         def text
@@ -54,7 +56,8 @@ module ZJIT
 
         def site(entry)
           refuse("is damaged: #{Text.printable(entry.inspect)[0, 120]} is not a site") unless site?(entry)
-          return unless KINDS.key?(entry["kind"])
+          # Interrupts come from the clock and from other threads, not from the line.
+          return if !KINDS.key?(entry["kind"]) || entry["counter"] == "exit_interrupt"
 
           kind, counter, reason, path, line, count = entry.values_at(*%w[kind counter reason path line count])
           label = Counters.stable_label(Text.utf8(entry["label"]))

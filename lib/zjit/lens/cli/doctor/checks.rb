@@ -13,7 +13,7 @@ module ZJIT
       class << self
         def run
           check("Ruby", defined?(RubyVM::ZJIT), "has ZJIT", "was built without ZJIT; build it with --enable-zjit") &&
-            extension && host && counters
+            extension && host && counters && profiler
         end
 
         private
@@ -38,6 +38,14 @@ module ZJIT
           exits = sites.sum(&:count)
           check("counters", exits == CALLS, "#{CALLS} side exits were counted at their line",
                 "#{CALLS} side exits were counted as #{exits}; set ZJIT_LENS=off and report this")
+        end
+
+        # A container's rules can forbid its timers.
+        def profiler
+          profile = Lens.profile(mode: :wall) { sleep(0.05) } # typeprof:ignore
+          check("profiler", profile.sample_count.positive?, "takes samples", "took no sample: #{profile.dropped}")
+        rescue Error => e
+          check("profiler", false, "", e.message)
         end
 
         def check(name, passed, success, failure)
