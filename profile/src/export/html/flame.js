@@ -13,19 +13,38 @@ const TIERS = 5;
 const ROW_PIXELS = 18;
 const TABLE_ROWS = 100;
 
-const root = { label: "all", place: "", kind: -1, parent: null, children: [], depth: 0 };
+// A box stands for a method on one call path, in all its tiers. `parts` are the profile's nodes, one tier each.
+const box = (label, place, parent) => ({ label, place, parent, children: new Map(), depth: parent ? parent.depth + 1 : 0 });
+const root = box("all", "", null);
 const nodes = [];
+const parts = [];
 for (const [parentIndex, frame] of profile.nodes) {
-  const [label, place] = profile.functions[Math.floor(frame / TIERS)];
-  const parent = nodes[parentIndex] ?? root;
-  const node = { label, place, tier: frame % TIERS, kind: frame % TIERS, parent, children: [], depth: parent.depth + 1 };
-  parent.children.push(node);
-  nodes.push(node);
+  const method = Math.floor(frame / TIERS);
+  const parent = parts[parentIndex]?.node ?? root;
+  if (!parent.children.has(method)) {
+    nodes.push(box(...profile.functions[method], parent));
+    parent.children.set(method, nodes.at(-1));
+  }
+  parts.push({ node: parent.children.get(method), tier: frame % TIERS, parent: parts[parentIndex] });
 }
 let focus = root;
 
 const time = (ns) => (ns >= 1e9 ? `${(ns / 1e9).toFixed(2)} s` : `${(ns / 1e6).toFixed(1)} ms`);
 const share = (ns) => (root.total ? `${((100 * ns) / root.total).toFixed(1)}%` : "-");
+
+function* reversed(items) {
+  for (let index = items.length - 1; index >= 0; index--) yield items[index];
+}
+
+// The kinds of a box's time, each with its share, the largest first.
+const mix = ({ kinds, total }) =>
+  kinds.map((ns, kind) => [KINDS[kind], ns / total]).filter(([, part]) => part > 0).sort((a, b) => b[1] - a[1]);
+
+function stripes(kinds) {
+  let edge = 0;
+  const stops = kinds.map(([[name], part]) => `var(--${name}) ${100 * edge}% ${100 * (edge += part)}%`);
+  return kinds.length > 1 ? `--fill:linear-gradient(90deg,${stops})` : "";
+}
 
 function element(tag, text, className = "") {
   return Object.assign(document.createElement(tag), { textContent: text, className });
@@ -46,20 +65,25 @@ function weigh() {
   const chosen = byId("thread").value;
   const kinds = KINDS.map(() => 0);
   const causes = profile.causes.map(() => 0);
-  for (const node of [root, ...nodes]) node.total = node.own = node.idle = 0;
+  for (const node of [root, ...nodes]) Object.assign(node, { total: 0, own: 0, kinds: KINDS.map(() => 0) });
+  for (const part of parts) part.total = 0;
   for (const [thread, index, state, cause, ns] of profile.weights) {
     if (chosen !== "" && thread !== Number(chosen)) continue;
-    const node = nodes[index];
+    const { node, tier } = parts[index];
+    const kind = state ? TIERS + state - 1 : tier;
+    parts[index].total += ns;
     node.own += ns;
-    kinds[state ? TIERS + state - 1 : node.tier] += ns;
-    if (state) Object.assign(node, { idle: node.idle + ns, state });
+    root.total += ns;
+    kinds[kind] += ns;
+    // A leaf that is not running shows its state in place of its tier.
+    node.kinds[kind] += ns;
+    node.kinds[tier] -= ns;
     if (cause >= 0) causes[cause] += ns;
   }
-  for (let index = nodes.length - 1; index >= 0; index--) {
-    const node = nodes[index];
-    node.total += node.own;
-    node.parent.total += node.total;
-    node.kind = node.idle * 2 > node.total ? TIERS + node.state - 1 : node.tier;
+  for (const { node, tier, parent, total } of reversed(parts)) {
+    node.total += total;
+    node.kinds[tier] += total;
+    if (parent) parent.total += total;
   }
   byId("legend").replaceChildren(
     ...KINDS.flatMap(([name, title], kind) => (kinds[kind] ? [element("li", `${title} ${share(kinds[kind])}`, name)] : [])),
@@ -90,10 +114,11 @@ function draw() {
   const smallest = focus.total / byId("flame").clientWidth;
   let rows = 0;
   const add = (node, left, width, extra = "") => {
-    const box = element("div", node.label, `${KINDS[node.kind]?.[0] ?? "all"} ${node.match ? "match" : ""} ${extra}`);
-    box.style.cssText = `left:${100 * left}%;width:${100 * width}%;top:${node.depth * ROW_PIXELS}px`;
-    box.node = node;
-    boxes.append(box);
+    const kinds = mix(node);
+    const div = element("div", node.label, `${kinds[0]?.[0][0] ?? "all"} ${node.match ? "match" : ""} ${extra}`);
+    div.style.cssText = `left:${100 * left}%;width:${100 * width}%;top:${node.depth * ROW_PIXELS}px;${stripes(kinds)}`;
+    div.node = node;
+    boxes.append(div);
     rows = Math.max(rows, node.depth + 1);
   };
   for (let node = focus.parent; node; node = node.parent) add(node, 0, 1, "ancestor");
@@ -101,7 +126,8 @@ function draw() {
   while (work.length) {
     let [node, left] = work.pop();
     add(node, left / focus.total, node.total / focus.total);
-    for (const child of node.children.filter(({ total }) => total >= smallest).sort((a, b) => b.total - a.total)) {
+    const wide = [...node.children.values()].filter(({ total }) => total >= smallest);
+    for (const child of wide.sort((a, b) => b.total - a.total)) {
       work.push([child, left]);
       left += child.total;
     }
@@ -114,7 +140,8 @@ function draw() {
 
 function describe(node) {
   const times = `total ${time(node.total)} (${share(node.total)}), self ${time(node.own)}`;
-  byId("detail").textContent = [node.label, KINDS[node.kind]?.[1], times, node.place].filter(Boolean).join("  ·  ");
+  const kinds = mix(node).map(([[, title], part]) => `${title} ${(100 * part).toFixed(0)}%`).join(", ");
+  byId("detail").textContent = [node.label, kinds, times, node.place].filter(Boolean).join("  ·  ");
 }
 
 function zoom(node) {
