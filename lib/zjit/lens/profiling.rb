@@ -20,7 +20,7 @@ module ZJIT
       def profile(**options)
         raise ArgumentError, "profile needs a block; without one, use start and stop" unless block_given?
 
-        recording = start(**options)
+        recording = start(**options).tie_to(Thread.current)
         begin
           yield
           profile = recording.stop

@@ -20,7 +20,7 @@ module ZJIT
       # out:      a file for `stop` to write, in `format` or else the one that its name implies
       def initialize(**options)
         @options = Options.new(**options)
-        @thread = Thread.current if @options.threads == :current
+        @thread = @keeper = Thread.current if @options.threads == :current
         @output = @options.out&.then { |path| RunOutput.new(path) }
         begin_sampling
       end
@@ -59,9 +59,14 @@ module ZJIT
       # Reports on stderr now and then, until the recording stops.
       def show_progress = Sampler.show_progress(running_id)
 
-      # The child of a fork has none of its parent's samples or timers.
+      # Says that no other thread will stop it.
+      def tie_to(thread) = tap { @keeper = thread }
+
+      # The child of a fork has none of its parent's samples or timers, and only one of its threads.
       def restart_after_fork
-        begin_sampling unless @pid == Process.pid
+        return if @pid == Process.pid
+
+        [nil, Thread.current].include?(@keeper) ? begin_sampling : discard
       end
 
       def inspect = "#<#{self.class} #{@options.mode} at #{@options.hz} Hz, #{running? ? "running" : "stopped"}>"

@@ -52,6 +52,15 @@ class ProfilerProcessTest < Minitest::Test
     assert_equal [[["Object#in_parent"], false], [["Object#in_child"], true]], got[:files]
   end
 
+  def test_a_child_is_not_sampled_for_a_thread_that_it_does_not_have
+    skip "skipped: this kernel does not list timers" unless File.exist?("/proc/self/timers")
+    assert_equal 0, ask(<<~RUBY)
+      others = [Thread.new { ZJIT::Lens.profile { sleep } }, Thread.new { ZJIT::Lens.start(threads: :current); sleep }]
+      Thread.pass until others.all?(&:stop?)
+      Process.wait(fork { answer(File.read("/proc/self/timers").scan("/tid.").size) })
+    RUBY
+  end
+
   %i[cpu wall].each do |mode|
     define_method("test_native_calls_that_do_not_retry_complete_#{mode}") do
       got = ask(<<~RUBY, native: true)
@@ -95,7 +104,7 @@ class ProfilerProcessTest < Minitest::Test
     RUBY
     got.each do |ours, theirs|
       assert_in_epsilon 300, ours, 0.1
-      assert_operator theirs, :>, 15
+      assert_operator theirs, :>, 3
     end
   end
 

@@ -49,6 +49,14 @@ class ProfilerThreadsTest < Minitest::Test
     end
   end
 
+  # A wait this short is often over before Ruby has put the thread to sleep, and Ruby does not say that it ran on.
+  def test_a_many_to_many_thread_whose_sleep_is_cancelled_is_still_sampled
+    assert_in_delta 200, ask(<<~RUBY, env: SCHEDULERS[:many_to_many]), 20
+      profile = ZJIT::Lens.profile { Thread.new { 100.times { sleep 0.000001; burn(2) } }.join }
+      answer(total_ms(under(profile, "Object#burn")))
+    RUBY
+  end
+
   def test_running_waiting_blocked_and_gc_are_told_apart
     got = ask(<<~RUBY, native: true)
       def collect = GC.start

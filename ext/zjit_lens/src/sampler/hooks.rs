@@ -139,7 +139,11 @@ fn may_not_sleep() -> bool {
 /// No stack is walked during a collection: an object that is sampled after the anchor was marked could be moved. The
 /// stack is the same at the end, and is charged then.
 unsafe extern "C" fn on_gc(event: rb_event_flag_t, _data: VALUE, _this: VALUE, _id: rb_sys::ID, _class: VALUE) {
-    let Some(sampler) = Sampler::active() else { return };
+    let Some(sampler) = Sampler::current() else { return };
+    if sampler.interval() == 0 {
+        // Another Ractor may have stopped the sampler since GC_ENTER.
+        return sampler.collector.store(0, Relaxed);
+    }
     guarded(|| {
         if event == GC_ENTER {
             if signal::is_held() {
