@@ -54,7 +54,7 @@ fn add(host: &Host, label: &str, function: Function) -> Option<Vec<(Pos, Insn)>>
 fn run(host: &Host, edits: &[(Pos, Insn)], exits: bool) {
     for &(_, edit) in edits {
         match edit {
-            Insn::IncrSlot(slot, _) => _ = host.slot(slot).fetch_add(1, Relaxed),
+            Insn::IncrSlot(slot, _) => _ = host.slots()[slot as usize].fetch_add(1, Relaxed),
             Insn::IncrExitSlot(id, _) if exits => return host.count_exit(FrameTag::exit_word(id)),
             _ => {}
         }

@@ -17,7 +17,7 @@ class PatchCommandTest < Minitest::Test
     File.chmod(0o755, "#{tree}/tool/leaked-globals")
     release("4.0.5")
     FileUtils.mkdir_p("#{tmpdir}/gem/zjit")
-    FileUtils.cp_r(%w[configure.ac.patch patches include].map { "#{ROOT}/#{_1}" }, "#{tmpdir}/gem")
+    FileUtils.cp_r(%w[configure.ac.patch patches include LICENSE].map { "#{ROOT}/#{_1}" }, "#{tmpdir}/gem")
     FileUtils.cp_r("#{ROOT}/zjit/src", "#{tmpdir}/gem/zjit")
     write_file("gem/patches/checksums.txt", KNOWN.map { "#{Digest::SHA256.hexdigest(FILLER)} #{_1} 4.0.5\n" }.join)
   end
@@ -47,7 +47,7 @@ class PatchCommandTest < Minitest::Test
     end
 
     assert_equal "4.0.5", patch_set.apply
-    copied, patched = contents.partition { |path, _| path.match?(%r{\Azjit/lens/(src|applied)|zjit_lens\.h\z}) }
+    copied, patched = contents.partition { |path, _| path.match?(%r{\Azjit/lens/(src|applied|LICENSE)|zjit_lens\.h\z}) }
 
     assert_equal contents(by_git), patched.to_h
     assert_equal File.binread("#{ROOT}/zjit/src/lib.rs"), copied.to_h["zjit/lens/src/lib.rs"].first

@@ -68,8 +68,8 @@ impl Host {
         self.ledger.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    pub fn slot(&self, index: u32) -> Cell {
-        &self.slots[index as usize]
+    pub fn slots(&self) -> &'static [AtomicU64] {
+        self.slots
     }
 
     pub fn sharing(&self) -> Sharing {

@@ -41,7 +41,7 @@ module ZJIT
         def copies
           sources = Dir.glob("**/*.rs", base: "#{@root}/zjit/src")
           sources.to_h { |name| ["zjit/src/#{name}", "zjit/lens/src/#{name}"] }
-                 .merge("include/zjit_lens.h" => "include/zjit_lens.h")
+                 .merge("LICENSE" => "zjit/lens/LICENSE", "include/zjit_lens.h" => "include/zjit_lens.h")
         end
 
         def patch(files, name)
