@@ -173,6 +173,10 @@ fn the_bridge_carries_sites_and_words() {
         sites.iter().map(|site| (&*site.place.as_ref().unwrap().label, site.count)).collect();
     assert_eq!(by_label, BTreeMap::from([("first", 3), ("sécond", 1)]));
 
+    assert!(!bridge.has_ractors());
+    host.go_ractor_safe();
+    assert!(bridge.has_ractors());
+
     cell(4).store(2, Relaxed);
     let values = ["side_exit_count", "compiled_iseq_count", "zjit_insn_count"]
         .map(|key| bridge.word_of(key).map(|word| word.load(Relaxed)));

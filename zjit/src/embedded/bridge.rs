@@ -2,7 +2,7 @@
 //! and another compiler, so only C types cross. Totals need no bridge: they come from ZJIT's own `stats`.
 
 use super::{Cell, host};
-use crate::ir::Line;
+use crate::ir::{Line, Sharing};
 use crate::stats::{Place, Site};
 use std::collections::HashMap;
 use std::ffi::{CStr, c_void};
@@ -38,6 +38,7 @@ pub struct Bridge {
     is_active: extern "C" fn() -> bool,
     sites: extern "C" fn(*mut c_void, Wanted, Visit),
     word_of: extern "C" fn(Text) -> Option<Cell>,
+    has_ractors: extern "C" fn() -> bool,
 }
 
 impl Text {
@@ -71,7 +72,11 @@ impl Bridge {
             host()?.ledger().word_of(key.get())
         }
 
-        Bridge { version: VERSION, is_active, sites, word_of }
+        extern "C" fn has_ractors() -> bool {
+            host().is_some_and(|host| host.sharing() == Sharing::RactorSafe)
+        }
+
+        Bridge { version: VERSION, is_active, sites, word_of, has_ractors }
     };
 }
 
@@ -107,6 +112,11 @@ impl Bridge {
         let mut reader = Reader { wanted, sites: Vec::new(), texts: HashMap::new() };
         (self.sites)((&raw mut reader).cast(), is_wanted, visit);
         reader.sites
+    }
+
+    /// Whether a second Ractor has ever run.
+    pub fn has_ractors(&self) -> bool {
+        (self.has_ractors)()
     }
 
     /// See [`Ledger::word_of`](super::Ledger::word_of). The caller holds the GVL.

@@ -3,6 +3,8 @@
 //! One thread runs at a time, so all that is counted from the moment it takes the GVL until another does is its own.
 
 use crate::attach::with_host;
+use crate::host::embedded;
+use crate::libruby::rb_zjit_stats_enabled_p;
 use rb_sys::{
     RUBY_INTERNAL_THREAD_EVENT_EXITED as EXITED, RUBY_INTERNAL_THREAD_EVENT_RESUMED as RESUMED, VALUE, rb_event_flag_t,
     rb_internal_thread_event_data_t,
@@ -34,8 +36,8 @@ struct Ledger {
 
 impl Ledger {
     fn open(running: VALUE) -> Option<Ledger> {
-        let words = match crate::host::embedded() {
-            Some(host) => KEYS.map(|key| Vec::from_iter(host.word_of(key))),
+        let words = match embedded() {
+            Some(bridge) => KEYS.map(|key| bridge.word_of(key).into_iter().collect()),
             None => with_host(|host| KEYS.map(|key| host.words_of(key)))?,
         };
         // SAFETY: the callback has the signature that Ruby asks for, and uses no data.
@@ -55,7 +57,12 @@ impl Ledger {
 
 /// What the calling thread has counted since it first asked. `None` without counters, or once Ractors run in parallel.
 pub fn counts() -> Option<Vec<u64>> {
-    with_host(|host| host.has_stats() && !host.has_ractors()).filter(|&is_exact| is_exact)?;
+    let is_exact = match embedded() {
+        // SAFETY: it only reads ZJIT's options.
+        Some(bridge) => !bridge.has_ractors() && unsafe { rb_zjit_stats_enabled_p(0, 0) } == rb_sys::Qtrue as VALUE,
+        None => with_host(|host| host.has_stats() && !host.has_ractors())?,
+    };
+    is_exact.then_some(())?;
     // SAFETY: Ruby calls this on a Ruby thread.
     let thread = unsafe { rb_sys::rb_thread_current() };
     let mut slot = LEDGER.try_lock().ok()?;
