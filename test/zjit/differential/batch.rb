@@ -14,7 +14,7 @@ module Differential
       def counts = Oracle::Run.new.counts(stats)
     end
 
-    # `kind` is :result, :count or :stack for a fault of the lens, and :stock where ZJIT itself computes wrongly.
+    # `kind` is :result, :count or :stack for a fault of the lens, :stock for one of ZJIT, or :generator.
     Finding = Data.define(:seed, :kind, :detail)
 
     # Hash collisions and thread switches make stock runs differ now and then. A wrong count is wrong every time.
@@ -60,7 +60,7 @@ module Differential
     end
 
     def judge(seed, source, interpreted, stock, counted, published)
-      raise "program #{seed} does not run" if interpreted.value == "crashed"
+      return [Finding.new(seed, :generator, "the program does not run")] if interpreted.value == "crashed"
 
       ours = [counted, *([published] if published)]
       counted.stats.each { |key, count| @totals[key] += count if key.match?(/\Aexit_|_function_count\z|\Azjit_insn/) }

@@ -94,7 +94,7 @@ module Differential
       when 5 then "begin\n#{body.call}rescue ZeroDivisionError, IndexError\n#{body.call}end"
       when 6 then "begin\n#{body.call}ensure\n$total += 1\nend"
       when 7 then "case #{local}\nwhen 0, 1\n#{body.call}when 2..5\n#{body.call}end"
-      when 8 then "#{local} = #{elsewhere} if $round % 16 == 15"
+      when 8 then "#{local} = small(#{elsewhere}) if $round % 16 == 15"
       else simple_statement
       end
     end
