@@ -62,7 +62,7 @@ enum zjit_lens_line {
 enum zjit_lens_frame_flag {
     ZJIT_LENS_FRAME_EXITED = 1,  /* it left ZJIT code through the side exit exit_id, its own or a direct callee's */
     ZJIT_LENS_FRAME_RESUMED = 2, /* it left ZJIT code in another way, such as an exception */
-    ZJIT_LENS_FRAME_COMPILED = 4, /* its method has JIT code by now; set on the innermost Ruby frame only */
+    ZJIT_LENS_FRAME_COMPILED = 4, /* its method has a JIT entry by now; set on the innermost Ruby frame only */
     ZJIT_LENS_FRAME_UNCOMPILABLE = 8 /* its method is hot, and ZJIT gave it no code; likewise */
 };
 
@@ -150,8 +150,8 @@ typedef struct zjit_lens_api {
     int (*walk_thread)(zjit_lens_value thread, zjit_lens_frame *frames, size_t capacity, zjit_lens_stack *stack);
 
     /*
-     * Async-signal-safe. A drop-in for rb_profile_frames, with the same results, except that it returns 0 where walk
-     * gives a status, and line 0 for ZJIT_LENS_LINE_UNKNOWN. lines may be NULL.
+     * Async-signal-safe. A drop-in for rb_profile_frames. It returns 0 where walk gives a status, and line 0 for
+     * ZJIT_LENS_LINE_UNKNOWN. lines may be NULL.
      */
     int (*profile_frames)(int start, int limit, zjit_lens_value *buff, int *lines);
 

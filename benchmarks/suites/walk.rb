@@ -8,7 +8,7 @@ require "rbconfig"
 require "tmpdir"
 require_relative "../harness"
 
-STACKS = %w[10 100 1000 blocks rails].freeze
+STACKS = %w[10 100 1000 rails blocks11 blocks101].freeze
 WAYS = { "stock" => "rb_profile_frames, lines", "walk" => "walk", "drop_in" => "drop-in, lines",
          "stock_no_lines" => "rb_profile_frames, no lines" }.freeze
 

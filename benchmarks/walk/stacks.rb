@@ -20,18 +20,26 @@ def recurse(depth) = depth.zero? ? measure : recurse(depth - 1)
 def iterate(depth) = depth.zero? ? measure : 1.upto(1) { iterate(depth - 1) }
 
 # From a helper in a partial.
-def rails
+def request
+  return @workload.call if @workload
+
   require_relative "../workloads"
-  workload = Workloads.load("rails")
+  @workload = Workloads.load("rails")
   RailsWorkload::ProductsController.helper(Module.new { def number_to_currency(...) = super.tap { measure } })
-  -> { workload.call }
 end
 
-# Seven frames are there without any depth.
-STACKS.each do |stack|
-  program = { "10" => -> { recurse(3) }, "100" => -> { recurse(93) }, "1000" => -> { recurse(993) },
-              "blocks" => -> { iterate(31) } }.fetch(stack) { rails }
-  50.times { program.call }
+# Five frames are there at any depth: this file, `run`, the last level, `measure` and `time_walks`.
+def run(stack)
+  case stack
+  when "rails" then request
+  when "blocks11" then iterate(2)
+  when "blocks101" then iterate(32)
+  else recurse(stack.to_i - 5)
+  end
+end
+
+while (stack = STACKS.shift)
+  50.times { run(stack) }
   Thread.current[:stack] = stack
-  program.call
+  run(stack)
 end

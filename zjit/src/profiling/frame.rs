@@ -26,6 +26,11 @@ impl Frame {
     pub const COMPILED: u16 = 4;
     /// Interpreted although its method is hot, since ZJIT gave it no code. Set on the innermost Ruby frame only.
     pub const UNCOMPILABLE: u16 = 8;
+
+    #[inline(always)]
+    pub(super) const fn of_c_method(method: usize) -> Self {
+        Self { iseq: 0, method, pc: 0, exit_id: 0, tier: Tier::CFUNC, line: Line::NONE, flags: 0 }
+    }
 }
 
 /// `enum zjit_lens_tier`: what runs a frame.

@@ -3,6 +3,7 @@
 //! `walker` is safe Rust over a [`Memory`]. `live` binds it to the running process, and exports it to C.
 
 mod append_only;
+mod buffer;
 mod code_map;
 mod frame;
 mod libruby;
@@ -14,6 +15,7 @@ mod status;
 mod tag;
 mod walker;
 
+pub use buffer::Buffer;
 pub use code_map::{CODE_MAP, CodeMap, OutOfOrder, Place};
 pub use frame::{Frame, Line, Stack, Tier};
 #[cfg(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")))]
@@ -22,7 +24,7 @@ pub use memory::{Direct, Memory};
 pub use names::Code;
 pub use status::Status;
 pub use tag::FrameTag;
-pub use walker::{Buffer, Jit, Registers, Sink, Walker, frame_method_entry};
+pub use walker::{Jit, Parked, Registers, Sink, Walker, frame_method_entry};
 
 /// `enum zjit_lens_host`: how the core got into the process.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -146,6 +146,14 @@ pub mod env {
     pub const MAGIC_RESCUE: usize = 0x7888_0001;
     pub const MAGIC_DUMMY: usize = 0x7999_0001;
 
+    /// The [`kind`] of a C method's frame.
+    pub const C_METHOD: usize = MAGIC_CFUNC | CFRAME;
+
+    /// The magic and the `CFRAME` flag. A word that is no environment's flags has none of their kinds.
+    pub const fn kind(word: usize) -> usize {
+        word & (!0xfffe | CFRAME)
+    }
+
     /// Whether `word` is an environment's flags. The lowest digit of a magic's upper half tells it from the others.
     #[inline(always)]
     pub fn has_magic(word: usize) -> bool {
@@ -191,8 +199,16 @@ pub mod continuation {
 pub mod ractor {
     /// 32 bits.
     pub const ID: usize = 8;
+    pub const MAIN_ID: u32 = 1;
     /// `threads.sched.running` lies here, after the list of threads and a lock whose size depends on the platform.
     pub const RUNNING_THREAD_WITHIN: std::ops::Range<usize> = 128..512;
+}
+
+/// `rb_vm_t`.
+pub mod ruby_vm {
+    /// 32 bits.
+    pub const RACTOR_COUNT: usize = 24;
+    pub const MAIN_RACTOR: usize = 32;
 }
 
 /// The default GC's `rb_objspace_t`.

@@ -15,10 +15,27 @@ pub struct Ucontext {
     pc: usize,
 }
 
-impl Ucontext {
-    #[inline(always)]
-    pub fn registers(&self) -> Registers {
-        let preserved @ [x19, x20, ..] = self.x19_to_x28;
-        Registers { pc: self.pc, interpreter_cfp: x20, interpreter_pc: x19, preserved }
+impl Registers for Ucontext {
+    fn pc(&self) -> usize {
+        self.pc
     }
+
+    fn interpreter(&self) -> (usize, usize) {
+        let [x19, x20, ..] = self.x19_to_x28;
+        (x20, x19)
+    }
+
+    #[inline(always)]
+    fn preserved(&self) -> impl AsRef<[usize]> {
+        self.x19_to_x28
+    }
+}
+
+/// The address from which the calling thread's thread-local variables lie at fixed distances.
+#[inline(always)]
+pub fn thread_pointer() -> usize {
+    let pointer;
+    // SAFETY: it only reads a register that the ABI sets aside for that address.
+    unsafe { std::arch::asm!("mrs {}, tpidr_el0", out(reg) pointer, options(nostack, preserves_flags, nomem)) };
+    pointer
 }

@@ -126,30 +126,35 @@ extern "C" fn status_name(code: c_int) -> *const c_char {
 }
 
 unsafe extern "C" fn walk(ucontext: *const c_void, frames: *mut Frame, capacity: usize, stack: *mut Stack) -> Status {
+    let ucontext = ucontext.cast::<Ucontext>();
     // SAFETY: the contract.
-    unsafe {
-        let registers = ucontext.cast::<Ucontext>().as_ref().map(Ucontext::registers);
-        walk_into(Target::Current(registers.as_ref()), frames, capacity, stack)
-    }
+    let target = if ucontext.is_aligned() { Some(Target::Current(unsafe { ucontext.as_ref() })) } else { None };
+    // SAFETY: the contract.
+    unsafe { walk_into(target, frames, capacity, stack) }.unwrap_or_else(|status| status)
 }
 
 unsafe extern "C" fn walk_thread(thread: usize, frames: *mut Frame, capacity: usize, stack: *mut Stack) -> Status {
     // SAFETY: the contract.
-    unsafe { walk_into(Target::Parked(thread), frames, capacity, stack) }
+    unsafe { walk_into(Some(Target::Parked(thread)), frames, capacity, stack) }.unwrap_or_else(|status| status)
 }
 
 #[inline(always)]
-unsafe fn walk_into(target: Target, frames: *mut Frame, capacity: usize, stack: *mut Stack) -> Status {
+unsafe fn walk_into(
+    target: Option<Target>,
+    frames: *mut Frame,
+    capacity: usize,
+    stack: *mut Stack,
+) -> Result<Status, Status> {
     // SAFETY: the contract. The buffer has written its first `count` slots.
-    status(|| unsafe {
+    unsafe {
         let (stack, frames) = (reset(stack, Stack::default())?, array(frames, capacity)?);
         let mut buffer = Buffer::new(std::slice::from_raw_parts_mut(frames.cast().as_ptr(), capacity));
         let vm = active()?;
-        let _unmoved = vm.walk(target, &mut buffer, stack)?;
-        stack.count = buffer.count();
+        let _unmoved = vm.walk(target.ok_or(Status::InvalidArgument)?, &mut buffer, stack)?;
+        stack.count = capacity - buffer.room();
         flag_compiled(vm, std::slice::from_raw_parts_mut(frames.as_ptr(), stack.count));
-        if stack.omitted == 0 { Ok(()) } else { Err(Status::BufferTooSmall) }
-    })
+        Ok(if stack.omitted == 0 { Status::Ok } else { Status::BufferTooSmall })
+    }
 }
 
 unsafe extern "C" fn profile_frames(start: c_int, limit: c_int, objects: *mut usize, lines: *mut c_int) -> c_int {

@@ -5,7 +5,7 @@
 //! the last marking step, which comes after the GC's flags announce compaction and before anything moves.
 
 use super::Probe;
-use crate::profiling::{Direct, Memory, Status, libruby};
+use crate::profiling::{Direct, Memory, Stack, Status, libruby};
 use crate::vm::objspace;
 use std::sync::atomic::{AtomicUsize, Ordering, fence};
 use std::time::{Duration, Instant};
@@ -23,7 +23,7 @@ pub struct Gc {
 
 /// While this lives, no object moves.
 pub struct Unmoved {
-    pub in_gc: bool,
+    counted: bool,
 }
 
 impl Gc {
@@ -67,16 +67,23 @@ impl Gc {
         }
     }
 
-    /// Async-signal-safe.
+    /// `alone` says that no other thread can run Ruby code until the calling one goes on. Sets `IN_GC` in `flags`
+    /// during any collection. Async-signal-safe.
     #[inline(always)]
-    pub fn hold_still(self) -> Result<Unmoved, Status> {
-        WALKS.fetch_add(1, Ordering::SeqCst);
-        // On x86-64 the locked addition is a full fence already.
-        if cfg!(not(target_arch = "x86_64")) {
-            fence(Ordering::SeqCst);
+    pub fn hold_still(self, alone: bool, flags: &mut u32) -> Result<Unmoved, Status> {
+        if !alone {
+            WALKS.fetch_add(1, Ordering::SeqCst);
+            // On x86-64 the locked addition is a full fence already.
+            if cfg!(not(target_arch = "x86_64")) {
+                fence(Ordering::SeqCst);
+            }
         }
         let (in_gc, moving) = self.state();
-        let guard = Unmoved { in_gc };
+        let guard = Unmoved { counted: !alone };
+        if !in_gc {
+            return Ok(guard);
+        }
+        *flags |= Stack::IN_GC;
         if moving { Err(Status::Compacting) } else { Ok(guard) }
     }
 
@@ -95,7 +102,9 @@ impl Gc {
 impl Drop for Unmoved {
     #[inline(always)]
     fn drop(&mut self) {
-        WALKS.fetch_sub(1, Ordering::Release);
+        if self.counted {
+            WALKS.fetch_sub(1, Ordering::Release);
+        }
     }
 }
 

@@ -1,11 +1,12 @@
 //! Finds the execution context that the calling native thread runs, without a symbol table or a call into Ruby.
 
+use super::arch::thread_pointer;
 use super::libc;
 use crate::profiling::{Direct, Memory, libruby};
 use std::ffi::{c_int, c_void};
 use std::ops::Range;
 
-/// Where `ruby_current_ec` lies, as a distance from `pthread_self()`.
+/// Where `ruby_current_ec` lies, as a distance from the thread pointer.
 ///
 /// Ruby's own accessors go through `__tls_get_addr`, which may allocate after any `dlopen`.
 #[derive(Clone, Copy)]
@@ -15,7 +16,7 @@ impl EcSlot {
     /// Looks for `ec`, the calling thread's execution context, among libruby's thread-local variables.
     pub fn find(ec: usize) -> Option<Self> {
         let block = ruby_tls()?;
-        let distance = |block: &Range<usize>| block.start.wrapping_sub(libc::pthread_self());
+        let distance = |block: &Range<usize>| block.start.wrapping_sub(thread_pointer());
         // Only a libruby that was loaded with the program has its variables at the same distance on every thread.
         let elsewhere = std::thread::Builder::new().spawn(move || ruby_tls().as_ref().map(distance)).ok()?;
         if elsewhere.join().ok()? != Some(distance(&block)) {
@@ -26,13 +27,13 @@ impl EcSlot {
         let words = (block.start.next_multiple_of(8)..block.end & !7).step_by(8);
         let mut matches = words.filter(|&address| memory.word(address) == Some(ec));
         let address = matches.next().filter(|_| matches.next().is_none())?;
-        Some(Self(address.wrapping_sub(libc::pthread_self())))
+        Some(Self(address.wrapping_sub(thread_pointer())))
     }
 
     /// The calling thread's variable. Async-signal-safe.
     #[inline(always)]
     pub fn pointer(self) -> *mut usize {
-        std::ptr::with_exposed_provenance_mut(libc::pthread_self().wrapping_add(self.0))
+        std::ptr::with_exposed_provenance_mut(thread_pointer().wrapping_add(self.0))
     }
 }
 

@@ -5,6 +5,7 @@ use crate::vm::{body, imemo, iseq, method_def, method_entry};
 use std::ffi::c_int;
 
 /// `rb_profile_frames`'s arguments.
+#[derive(Clone, Copy)]
 pub struct StockFrames<M> {
     memory: M,
     skip: usize,
@@ -45,7 +46,7 @@ impl<M: Memory> StockFrames<M> {
     }
 }
 
-impl<M: Memory> Sink for StockFrames<M> {
+impl<M: Memory + Copy> Sink for StockFrames<M> {
     const AS_STOCK: bool = true;
 
     #[inline(always)]

@@ -51,7 +51,6 @@ unsafe extern "C" {
     ) -> c_int;
     pub fn pthread_getspecific(key: c_uint) -> usize;
     pub safe fn pthread_key_create(key: &mut c_uint, destructor: Option<extern "C" fn(usize)>) -> c_int;
-    pub safe fn pthread_self() -> usize;
     pub fn pthread_setspecific(key: c_uint, value: usize) -> c_int;
     pub fn sigaltstack(new: *const SignalStack, old: *mut SignalStack) -> c_int;
     pub fn syscall(number: c_long, ...) -> c_long;

@@ -21,13 +21,15 @@ use super::{Host, Status};
 use compaction::Gc;
 use probe::Probe;
 use std::ffi::CStr;
+use std::ptr;
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicPtr, Ordering};
 use thread_exit::ExitMark;
 use vm::Vm;
 
 static VM: OnceLock<Result<Vm, &'static CStr>> = OnceLock::new();
-static ENDED: AtomicBool = AtomicBool::new(false);
+/// What `VM` holds, from a passed self-check until the VM ends.
+static RUNNING: AtomicPtr<Vm> = AtomicPtr::new(ptr::null_mut());
 
 /// Checks this Ruby's layouts and switches the C API on, or says why it stays off. Later calls repeat the answer.
 ///
@@ -44,22 +46,24 @@ pub unsafe fn start(host: Host) -> Result<(), &'static CStr> {
                 thread_exit::watch();
                 libc::pthread_atfork(None, None, Some(compaction::forget_walks));
             }
-            VM.get_or_init(|| examined);
+            if let Ok(vm) = VM.get_or_init(|| examined) {
+                RUNNING.store(ptr::from_ref(vm).cast_mut(), Ordering::Release);
+            }
         }
     }
     running().map(drop)
 }
 
-#[inline(always)]
 fn running() -> Result<&'static Vm, &'static CStr> {
-    match VM.get() {
-        None => Err(c"the lens is switched off"),
-        Some(_) if ENDED.load(Ordering::Relaxed) => Err(c"the Ruby VM has ended"),
-        Some(examined) => examined.as_ref().map_err(|&reason| reason),
-    }
+    active().map_err(|_| match VM.get() {
+        None => c"the lens is switched off",
+        Some(Ok(_)) => c"the Ruby VM has ended",
+        Some(&Err(reason)) => reason,
+    })
 }
 
 #[inline(always)]
 fn active() -> Result<&'static Vm, Status> {
-    running().map_err(|_| Status::Inactive)
+    // SAFETY: it is null or points into a static that is never written again.
+    unsafe { RUNNING.load(Ordering::Acquire).as_ref() }.ok_or(Status::Inactive)
 }

@@ -1,6 +1,6 @@
 //! Keeps the objects in profilers' frame buffers alive and in place.
 
-use super::{ENDED, VM, Vm};
+use super::{RUNNING, VM, Vm};
 use crate::profiling::{Frame, Status, libruby};
 use std::ffi::c_void;
 use std::sync::atomic::Ordering;
@@ -81,5 +81,5 @@ extern "C" fn mark_retained(_: *mut c_void) {
 
 /// The anchor is a root, so only the VM's shutdown frees it: after all Ruby code, and before the main thread is freed.
 extern "C" fn note_shutdown(_: *mut c_void) {
-    ENDED.store(true, Ordering::SeqCst);
+    RUNNING.store(std::ptr::null_mut(), Ordering::SeqCst);
 }

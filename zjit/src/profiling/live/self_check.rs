@@ -3,9 +3,9 @@
 use super::current::EcSlot;
 use super::drop_in::StockFrames;
 use super::{ExitMark, Gc, Host, Probe, Vm, libc};
-use crate::profiling::{CODE_MAP, Jit, Memory, Walker, libruby};
+use crate::profiling::{CODE_MAP, Jit, Memory, Parked, Walker, libruby};
 use crate::vm::object::{T_OBJECT, TYPE_MASK};
-use crate::vm::{RUBY_SERIES, ec, ractor, thread, typed_data};
+use crate::vm::{RUBY_SERIES, ec, ractor, ruby_vm, thread, typed_data};
 use std::ffi::CStr;
 
 /// # Safety
@@ -27,6 +27,7 @@ pub unsafe fn examine(host: Host) -> Result<Vm, &'static CStr> {
     }
     Ok(Vm {
         host,
+        address: this.vm,
         ec_slot: EcSlot::find(this.ec).ok_or(c"the frame walker cannot find Ruby's thread-local variables")?,
         exit_mark: ExitMark::new().ok_or(c"the frame walker found no free pthread key")?,
         // SAFETY: the caller's promise.
@@ -62,6 +63,10 @@ impl Thread {
         if Probe.field(this, thread::SELF)? != object || Probe.field(context, ec::THREAD)? != this {
             return None;
         }
+        let vm = Probe.field(this, thread::VM)?;
+        if Probe.half(Probe.field(vm, ruby_vm::MAIN_RACTOR)?, ractor::ID)? != ractor::MAIN_ID {
+            return None;
+        }
         let is_plain_object = |value| Probe.header(value).is_some_and(|flags| flags & TYPE_MASK == T_OBJECT);
         let top_self =
             thread::TOP_SELF_WITHIN.step_by(8).find(|&at| Probe.field(this, at).is_some_and(is_plain_object))?;
@@ -71,7 +76,7 @@ impl Thread {
         Some(Self {
             kind: Probe.field(object, typed_data::TYPE)?,
             ec: context,
-            vm: Probe.field(this, thread::VM)?,
+            vm,
             coroutine_offset: top_self - thread::COROUTINE_BELOW_TOP_SELF,
             running_thread_offset: ractor::RUNNING_THREAD_WITHIN.step_by(8).find(is_running)?,
         })
@@ -90,7 +95,7 @@ unsafe fn walks_as_ruby_does(ec: usize) -> bool {
     // SAFETY: the arrays hold `DEPTH` items, and the sink reads nothing but through `Probe` before it has validated it.
     unsafe {
         let mut sink = StockFrames::new(Probe, 0, DEPTH, ours.0.as_mut_ptr(), ours.1.as_mut_ptr());
-        let walked = walker.walk(ec, None, &mut sink).is_ok();
+        let walked = walker.walk(ec, None::<&Parked>, &mut sink).is_ok();
         libruby::rb_profile_frames(0, DEPTH as i32, theirs.0.as_mut_ptr(), theirs.1.as_mut_ptr());
         walked && ours == theirs
     }

@@ -7,6 +7,11 @@ use super::{VM, libc};
 use crate::profiling::{Direct, Memory, libruby};
 use crate::vm::typed_data;
 use std::ffi::{c_uint, c_void};
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+/// How many threads have the mark. It spares the others a call.
+static ENDING: AtomicUsize = AtomicUsize::new(0);
+const FIRST_MARK: usize = 2;
 
 /// Two pthread keys. The C library clears keys in rising order, each just before it runs its destructor. So the
 /// `ended` mark would vanish while signals can still arrive, had `first`'s destructor not cleared the stale pointer by
@@ -31,7 +36,7 @@ impl ExitMark {
     #[inline(always)]
     pub fn is_set(self) -> bool {
         // SAFETY: the key is never deleted.
-        unsafe { libc::pthread_getspecific(self.ended) != 0 }
+        ENDING.load(Ordering::SeqCst) != 0 && unsafe { libc::pthread_getspecific(self.ended) != 0 }
     }
 }
 
@@ -50,16 +55,18 @@ extern "C" fn exited(_event: u32, event_thread: *const usize, _data: *mut c_void
         let memory = Direct::new();
         let ending = memory.field(*event_thread, typed_data::DATA);
         if ending.and_then(|ending| memory.field(ending, vm.coroutine_offset)) == Some(0) {
-            libc::pthread_setspecific(vm.exit_mark.first, 1);
+            ENDING.fetch_add(1, Ordering::SeqCst);
+            libc::pthread_setspecific(vm.exit_mark.first, FIRST_MARK);
             libc::pthread_setspecific(vm.exit_mark.ended, 1);
             libc::sigaltstack(&libc::SignalStack { base: 0, flags: libc::SS_DISABLE, size: 0 }, std::ptr::null_mut());
         }
     }
 }
 
-extern "C" fn forget_ec(_mark: usize) {
+extern "C" fn forget_ec(mark: usize) {
     if let Some(Ok(vm)) = VM.get() {
         // SAFETY: the variable is this thread's own, and no Ruby code is left to run on it.
         unsafe { vm.ec_slot.pointer().write_volatile(0) };
+        ENDING.fetch_sub(usize::from(mark == FIRST_MARK), Ordering::SeqCst);
     }
 }

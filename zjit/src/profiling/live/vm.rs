@@ -1,15 +1,18 @@
 //! The running VM, as the walker needs it. Everything here is async-signal-safe.
 
+use super::arch::Ucontext;
 use super::compaction::Unmoved;
 use super::current::EcSlot;
 use super::{ExitMark, Gc, Host, Probe};
-use crate::profiling::{CODE_MAP, Direct, Frame, Jit, Memory, Registers, Sink, Stack, Status, Tier, Walker};
-use crate::vm::{body, ec, imemo, iseq, object, ractor, thread, typed_data};
+use crate::profiling::{CODE_MAP, Direct, Frame, Jit, Memory, Sink, Stack, Status, Tier, Walker};
+use crate::vm::{body, ec, imemo, iseq, object, ractor, ruby_vm, thread, typed_data};
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
 /// What the self-check found.
 pub struct Vm {
     pub host: Host,
+    /// Of `rb_vm_t`.
+    pub address: usize,
     pub ec_slot: EcSlot,
     pub exit_mark: ExitMark,
     pub gc: Gc,
@@ -28,7 +31,7 @@ pub struct Vm {
 /// Whose stack to walk.
 #[derive(Clone, Copy)]
 pub enum Target<'a> {
-    Current(Option<&'a Registers>),
+    Current(Option<&'a Ucontext>),
     /// A live object, or an immediate.
     Parked(usize),
 }
@@ -49,18 +52,17 @@ impl Vm {
         }
     }
 
-    #[inline(always)]
     pub fn has_gvl(&self, ec: usize) -> bool {
-        let thread = MEMORY.field(ec, ec::THREAD);
-        let ractor = thread.and_then(|thread| MEMORY.field(thread, thread::RACTOR));
-        ractor.and_then(|ractor| MEMORY.field(ractor, self.running_thread_offset)) == thread
+        self.identify(ec).is_some_and(|stack| stack.flags & Stack::HAS_GVL != 0)
     }
 
     #[inline(always)]
     pub fn jit(&self) -> Jit {
-        if self.yjit_enabled.is_some_and(|enabled| enabled.load(Ordering::Relaxed)) {
+        if CODE_MAP.has_regions() {
+            Jit::Tagged
+        } else if self.yjit_enabled.is_some_and(|enabled| enabled.load(Ordering::Relaxed)) {
             Jit::Yjit
-        } else if !CODE_MAP.has_regions() && self.zjit_entry.is_some_and(|entry| entry.load(Ordering::Relaxed) != 0) {
+        } else if self.zjit_entry.is_some_and(|entry| entry.load(Ordering::Relaxed) != 0) {
             Jit::StockZjit
         } else {
             Jit::Tagged
@@ -70,19 +72,32 @@ impl Vm {
     /// Feeds `sink`, and fills in all of `stack` but its count.
     #[inline(always)]
     pub fn walk(&self, target: Target, sink: &mut impl Sink, stack: &mut Stack) -> Result<Unmoved, Status> {
-        let unmoved = self.gc.hold_still();
-        stack.flags = if unmoved.as_ref().map_or(true, |unmoved| unmoved.in_gc) { Stack::IN_GC } else { 0 };
-        let (ec, registers) = match target {
-            Target::Current(registers) => (self.current_ec()?, registers),
-            Target::Parked(_) if unmoved.is_err() => return Err(Status::Compacting),
-            Target::Parked(thread) => (self.parked_ec(thread)?, None),
+        let (ec, registers, unmoved) = match target {
+            Target::Current(registers) => {
+                let ec = self.current_ec()?;
+                *stack = self.identify(ec).ok_or(Status::NoStack)?;
+                (ec, registers, self.gc.hold_still(self.runs_alone(stack), &mut stack.flags)?)
+            }
+            Target::Parked(thread) => {
+                let unmoved = self.gc.hold_still(false, &mut stack.flags)?;
+                let ec = self.parked_ec(thread)?;
+                let owner = self.identify(ec).ok_or(Status::NoStack)?;
+                *stack = Stack { flags: stack.flags | owner.flags, ..owner };
+                (ec, None, unmoved)
+            }
         };
-        self.identify(ec, stack);
-        let unmoved = unmoved?;
         let has_gvl = stack.flags & Stack::HAS_GVL != 0;
         let walker = Walker { memory: MEMORY, probe: Probe, code_map: &CODE_MAP, jit: self.jit(), has_gvl };
         stack.omitted = walker.walk(ec, registers, sink)?;
         Ok(unmoved)
+    }
+
+    /// Whether the identified thread holds the GVL of the only Ractor. It would have to start the next one itself.
+    #[inline(always)]
+    fn runs_alone(&self, stack: &Stack) -> bool {
+        stack.flags & Stack::HAS_GVL != 0
+            && stack.ractor_id == ractor::MAIN_ID
+            && MEMORY.half(self.address, ruby_vm::RACTOR_COUNT) == Some(1)
     }
 
     fn parked_ec(&self, value: usize) -> Result<usize, Status> {
@@ -97,18 +112,19 @@ impl Vm {
         if self.has_gvl(ec) && self.current_ec() != Ok(ec) { Err(Status::ThreadRunning) } else { Ok(ec) }
     }
 
-    /// None of these structures is on the GC's heap.
+    /// Who runs `ec`. None of these structures is on the GC's heap.
     #[inline(always)]
-    fn identify(&self, ec: usize, stack: &mut Stack) -> Option<()> {
+    fn identify(&self, ec: usize) -> Option<Stack> {
         let thread = MEMORY.field(ec, ec::THREAD)?;
-        stack.thread = MEMORY.field(thread, thread::SELF)?;
-        stack.thread_id = thread as u64;
-        stack.fiber_id = MEMORY.field(ec, ec::SERIAL)? as u64;
+        let (object, fiber_id) = (MEMORY.field(thread, thread::SELF)?, MEMORY.field(ec, ec::SERIAL)? as u64);
+        let mut stack = Stack { thread: object, thread_id: thread as u64, fiber_id, ..Stack::default() };
         // The Ractor of a thread that is ending may be gone.
-        MEMORY.field(ec, ec::CFP).filter(|&top| top != 0)?;
-        stack.ractor_id = MEMORY.half(MEMORY.field(thread, thread::RACTOR)?, ractor::ID)?;
-        stack.flags |= if self.has_gvl(ec) { Stack::HAS_GVL } else { 0 };
-        Some(())
+        if MEMORY.field(ec, ec::CFP)? != 0 {
+            let ractor = MEMORY.field(thread, thread::RACTOR)?;
+            stack.ractor_id = MEMORY.half(ractor, ractor::ID)?;
+            stack.flags = if MEMORY.field(ractor, self.running_thread_offset)? == thread { Stack::HAS_GVL } else { 0 };
+        }
+        Some(stack)
     }
 }
 

@@ -14,7 +14,7 @@ impl<M: Memory, P: Memory> Walker<'_, M, P> {
         frame: &mut Frame,
         at: usize,
         tag: usize,
-        registers: Option<&Registers>,
+        registers: Option<&impl Registers>,
     ) -> Option<bool> {
         let memory = &self.memory;
         if imemo::kind(memory.header(frame.iseq)?) != imemo::ISEQ {
@@ -24,16 +24,15 @@ impl<M: Memory, P: Memory> Walker<'_, M, P> {
         let (first, words) = (memory.field(fields, body::ENCODED)?, memory.half(fields, body::SIZE)?);
         let in_method = |pc: usize| pc.wrapping_sub(first) <= words as usize * WORD;
 
-        let machine_pc = registers.map(|registers| registers.pc).filter(|&pc| self.code_map.in_region(pc));
+        let machine_pc = registers.map(Registers::pc).filter(|&pc| self.code_map.in_region(pc));
         let place = machine_pc.and_then(|pc| self.code_map.lookup(pc));
         if let Some(Place::Instruction(address)) = place {
             (frame.pc, frame.tier) = (address.wrapping_add(WORD), Tier::ZJIT);
             return in_method(frame.pc).then_some(true);
         }
 
-        let in_interpreter = machine_pc.is_none()
-            && registers
-                .is_some_and(|registers| (registers.interpreter_cfp, registers.interpreter_pc) == (at, frame.pc));
+        let in_interpreter =
+            machine_pc.is_none() && registers.is_some_and(|registers| registers.interpreter() == (at, frame.pc));
         self.jit.set_tier(frame, tag, in_interpreter);
         if !in_method(frame.pc) || (frame.tier != Tier::INTERPRETER && self.jit != Jit::Tagged) {
             (frame.pc, frame.line) = (0, Line::UNKNOWN);

@@ -18,12 +18,27 @@ pub(super) fn env_flags(memory: &impl Memory, ep: usize) -> Option<usize> {
     memory.word(ep).filter(|&flags| env::has_magic(flags))
 }
 
+/// The method entry in the environment at `ep` itself, as a method has it until it matches a Regexp or the like.
+#[inline(always)]
+pub(super) fn own_entry(memory: &impl Memory, ep: usize) -> Option<usize> {
+    // Even in a half-overwritten stack this slot holds a VALUE, so what looks like an object is one.
+    let owner = memory.word(ep.wrapping_sub(env::ME_OR_CREF_BELOW))?;
+    (imemo::kind(memory.header(owner)?) == imemo::METHOD_ENTRY).then_some(owner)
+}
+
+/// The method entry of a block that stands right inside such a method.
+#[inline(always)]
+pub(super) fn parents_entry(memory: &impl Memory, ep: usize, flags: usize) -> Option<usize> {
+    (flags & env::LOCAL == 0 && memory.word(ep.wrapping_sub(env::ME_OR_CREF_BELOW))? == 0).then_some(())?;
+    let parent = memory.word(ep.wrapping_sub(env::PARENT_BELOW))? & !env::PARENT_TAG;
+    (env::kind(memory.header(parent)?) == env::MAGIC_METHOD).then_some(())?;
+    own_entry(memory, parent)
+}
+
 /// As [`frame_method_entry`], from an environment whose flags were checked.
 #[inline(always)]
 pub(super) fn method_entry(memory: &impl Memory, mut ep: usize, mut flags: usize) -> Option<usize> {
-    let mut links = 0;
-    loop {
-        // Even in a half-overwritten stack this slot holds a VALUE, so what looks like an object is one.
+    for _ in 0..LONGEST_CHAIN {
         let owner = memory.word(ep.wrapping_sub(env::ME_OR_CREF_BELOW))?;
         if owner != 0 {
             match imemo::kind(memory.header(owner)?) {
@@ -40,20 +55,17 @@ pub(super) fn method_entry(memory: &impl Memory, mut ep: usize, mut flags: usize
         if flags & env::LOCAL != 0 {
             return Some(0);
         }
-        links += 1;
-        if links == LONGEST_CHAIN {
-            return None;
-        }
         ep = memory.word(ep.wrapping_sub(env::PARENT_BELOW))? & !env::PARENT_TAG;
         flags = memory.header(ep)?;
         if !env::has_magic(flags) {
             (ep, flags) = moved_env(memory, flags)?;
         }
     }
+    None
 }
 
 /// A parent moves to the heap before its child is relinked. Meanwhile its old flags word names its new holder.
-#[cold]
+#[inline(always)]
 fn moved_env(memory: &impl Memory, holder: usize) -> Option<(usize, usize)> {
     if imemo::kind(memory.header(holder)?) != imemo::ENV {
         return None;

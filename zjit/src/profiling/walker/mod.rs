@@ -5,30 +5,50 @@
 
 #![forbid(unsafe_code)]
 
+mod common;
 mod continuation;
+mod frames;
 mod leaf;
 mod method;
 mod sink;
 mod tier;
 
 pub use method::frame_method_entry;
-pub use sink::{Buffer, Sink};
+pub use sink::Sink;
 pub use tier::Jit;
 
-use super::{CodeMap, Frame, Line, Memory, Status, Tier};
+use super::{CodeMap, Memory, Status};
 use crate::vm::{cfp, ec, env};
+use common::Stop;
+use frames::Cursor;
 use std::ops::Range;
 
 /// The registers of an interrupted thread.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Registers {
-    pub pc: usize,
-    /// Where the interpreter keeps its frame.
-    pub interpreter_cfp: usize,
-    /// Where the interpreter keeps its bytecode pc.
-    pub interpreter_pc: usize,
-    /// Every register that survives a call; spare slots are 0.
-    pub preserved: [usize; 10],
+pub trait Registers {
+    fn pc(&self) -> usize;
+
+    /// The two in which the interpreter keeps its frame and its bytecode pc.
+    fn interpreter(&self) -> (usize, usize);
+
+    /// Every register that survives a call.
+    fn preserved(&self) -> impl AsRef<[usize]>;
+}
+
+/// The type of the registers that a walk from outside a signal handler does not have.
+pub enum Parked {}
+
+impl Registers for Parked {
+    fn pc(&self) -> usize {
+        match *self {}
+    }
+
+    fn interpreter(&self) -> (usize, usize) {
+        match *self {}
+    }
+
+    fn preserved(&self) -> impl AsRef<[usize]> {
+        []
+    }
 }
 
 /// A walker for one process at one instant.
@@ -43,19 +63,10 @@ pub struct Walker<'a, M, P> {
     pub has_gvl: bool,
 }
 
-/// What a frame tells about its caller.
-#[derive(Clone, Copy, Default)]
-struct Callee {
-    /// The callee will return into the interpreter's loop, whatever the caller's tag says.
-    returns_to_interpreter: bool,
-    /// The position in a `rescue` or `ensure` body, which is listed as one frame with its caller.
-    handler: Option<(usize, usize, Line)>,
-}
-
 impl<M: Memory, P: Memory> Walker<'_, M, P> {
     /// Feeds `sink` the frames of the execution context `ec`. Returns how many VM frames were left when it was full.
-    #[inline]
-    pub fn walk(&self, ec: usize, registers: Option<&Registers>, sink: &mut impl Sink) -> Result<usize, Status> {
+    #[inline(always)]
+    pub fn walk(&self, ec: usize, registers: Option<&impl Registers>, sink: &mut impl Sink) -> Result<usize, Status> {
         let frames = self.control_frames(ec)?;
         if frames.is_empty() {
             return Ok(0);
@@ -71,73 +82,26 @@ impl<M: Memory, P: Memory> Walker<'_, M, P> {
     fn control_frames(&self, ec: usize) -> Result<Range<usize>, Status> {
         let field = |offset| self.memory.field(ec, offset).ok_or(Status::Inconsistent);
         let (top, base, words) = (field(ec::CFP)?, field(ec::VM_STACK)?, field(ec::VM_STACK_SIZE)?);
-        let end = words.checked_mul(size_of::<usize>()).and_then(|size| base.checked_add(size));
-        match end {
-            _ if top == 0 || base == 0 || end == Some(top) => Err(Status::NoStack),
-            Some(end) if (base..end).contains(&top) && (end - top) % cfp::SIZE == 0 => Ok(top..end - cfp::SIZE),
-            _ => Err(Status::Inconsistent),
+        let end = base.wrapping_add(words.wrapping_mul(size_of::<usize>()));
+        if base != 0 && (base..end).contains(&top) && (end - top) % cfp::SIZE == 0 {
+            return Ok(top..end - cfp::SIZE);
         }
+        Err(if top == 0 || base == 0 || end == top { Status::NoStack } else { Status::Inconsistent })
     }
 
     #[inline(always)]
-    fn list<S: Sink>(&self, frames: Range<usize>, registers: Option<&Registers>, sink: &mut S) -> Option<usize> {
-        let (mut at, mut callee) = (frames.start, Callee::default());
-        let mut fits = self.visit::<S, true>(at, registers, &mut callee, sink)?;
+    fn list<S: Sink>(&self, frames: Range<usize>, registers: Option<&impl Registers>, sink: &mut S) -> Option<usize> {
+        let mut cursor = Cursor { at: frames.start, end: frames.end, interpreted: false };
+        // A C method reads the same on top as anywhere else.
+        let top_kind = env::kind(self.memory.word(self.memory.field(cursor.at, cfp::EP)?)?);
+        let mut fits = top_kind == env::C_METHOD || self.push::<S, true>(&mut cursor, registers, sink)?;
         while fits {
-            at += cfp::SIZE;
-            if at >= frames.end {
-                return Some(0);
-            }
-            fits = self.visit::<S, false>(at, None, &mut callee, sink)?;
+            fits = match self.list_common(&mut cursor, sink) {
+                Stop::End => return Some(0),
+                Stop::Full => false,
+                Stop::Rare => self.push::<S, false>(&mut cursor, registers, sink)?,
+            };
         }
-        Some((frames.end - at) / cfp::SIZE)
-    }
-
-    /// Hands the frame at `at` to the sink, if it is one to list. Returns false when the sink is full.
-    #[inline(always)]
-    fn visit<S: Sink, const LEAF: bool>(
-        &self,
-        at: usize,
-        registers: Option<&Registers>,
-        callee: &mut Callee,
-        sink: &mut S,
-    ) -> Option<bool> {
-        let memory = &self.memory;
-        let ep = memory.field(at, cfp::EP)?;
-        let flags = method::env_flags(memory, ep)?;
-        let magic = flags & env::MAGIC_MASK;
-        if flags & env::CFRAME != 0 || magic >= env::MAGIC_DUMMY {
-            *callee = Callee::default();
-            if magic != env::MAGIC_CFUNC && !S::AS_STOCK {
-                return Some(true);
-            }
-            let method = method::method_entry(memory, ep, flags)?;
-            let frame = Frame { method, tier: Tier::CFUNC, line: Line::NONE, ..Frame::default() };
-            return Some(method == 0 || sink.push(frame));
-        }
-        let (iseq, pc) = (memory.field(at, cfp::ISEQ)?, memory.field(at, cfp::PC)?);
-        if pc == 0 && magic == env::MAGIC_TOP {
-            // It stands in for a file while an extension loads, and has no code.
-            *callee = Callee::default();
-            return Some(true);
-        }
-        let tag = memory.field(at, cfp::JIT_RETURN)?;
-        let mut frame = Frame { iseq, pc, method: method::method_entry(memory, ep, flags)?, ..Frame::default() };
-        let mut begun = true;
-        if LEAF {
-            begun = self.settle_leaf(&mut frame, at, tag, registers)?;
-        } else {
-            self.jit.set_tier(&mut frame, tag, callee.returns_to_interpreter);
-        }
-        // A frame that JIT code pushes for the interpreter gets its FINISH flag only just before it begins.
-        callee.returns_to_interpreter = frame.tier == Tier::INTERPRETER && flags & env::FINISH == 0 && begun;
-        if !S::AS_STOCK && (magic == env::MAGIC_RESCUE || callee.handler.is_some()) {
-            (frame.iseq, frame.pc, frame.line) = callee.handler.take().unwrap_or((frame.iseq, frame.pc, frame.line));
-            if magic == env::MAGIC_RESCUE {
-                callee.handler = Some((frame.iseq, frame.pc, frame.line));
-                return Some(true);
-            }
-        }
-        Some(sink.push(frame))
+        Some((cursor.end - cursor.at) / cfp::SIZE)
     }
 }
