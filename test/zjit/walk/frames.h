@@ -33,6 +33,7 @@ resolve_all(const zjit_lens_frame *frames, size_t count)
         if (frame->flags & ZJIT_LENS_FRAME_EXITED) rb_ary_push(flags, rb_str_new_cstr("exited"));
         if (frame->flags & ZJIT_LENS_FRAME_RESUMED) rb_ary_push(flags, rb_str_new_cstr("resumed"));
         if (frame->flags & ZJIT_LENS_FRAME_COMPILED) rb_ary_push(flags, rb_str_new_cstr("compiled"));
+        if (frame->flags & ZJIT_LENS_FRAME_UNCOMPILABLE) rb_ary_push(flags, rb_str_new_cstr("uncompilable"));
         SET(hash, "label", rb_utf8_str_new(at.label, at.label_length));
         SET(hash, "path", rb_utf8_str_new(at.path, at.path_length));
         SET(hash, "line", INT2NUM(at.line));
