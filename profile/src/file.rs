@@ -96,7 +96,11 @@ fn parse_header(header: &[u8]) -> Result<(u32, u64), Error> {
     match header {
         [] => return Err(Error::Empty),
         _ if header.starts_with(MAGIC) || MAGIC.starts_with(header) => {}
-        [0x1f, 0x8b, ..] => return Err(Error::Foreign(": it is gzip data, such as a pprof export")),
+        [0x1f, 0x8b, ..] => {
+            return Err(Error::Foreign(
+                ": it is gzip data, such as a pprof export; if it is a compressed profile, gunzip it",
+            ));
+        }
         [b'{', ..] => return Err(Error::Foreign(": it is JSON, such as a stats file or an export")),
         [4, 8, ..] => return Err(Error::Foreign(": it is Marshal data, such as a stackprof dump")),
         _ if header.windows(5).any(|word| word == &MAGIC[1..6]) => {
