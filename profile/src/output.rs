@@ -11,7 +11,7 @@ impl Profile {
     pub fn write(&self, path: &Path, format: Format) -> Result<(), Error> {
         let bytes = self.export(format)?;
         match Target::of(path)? {
-            Target::Stream => fs::write(path, bytes)?,
+            Target::Stream => fs::OpenOptions::new().append(true).open(path)?.write_all(&bytes)?,
             Target::File(path, mut draft) => {
                 draft.as_file_mut().write_all(&bytes)?;
                 draft.as_file().sync_data()?;
@@ -28,7 +28,7 @@ pub fn check_writable(path: &Path) -> Result<(), Error> {
 }
 
 enum Target {
-    /// A device or a pipe, which renaming would replace.
+    /// A device, a pipe or an open descriptor, which renaming would replace.
     Stream,
     File(PathBuf, NamedTempFile),
 }
@@ -36,7 +36,7 @@ enum Target {
 impl Target {
     fn of(path: &Path) -> io::Result<Self> {
         let (path, permissions) = match fs::metadata(path) {
-            Ok(found) if !found.is_file() && !found.is_dir() => return Ok(Self::Stream),
+            Ok(found) if !found.is_dir() && (!found.is_file() || names_a_descriptor(path)) => return Ok(Self::Stream),
             Ok(found) => {
                 // Refuses a folder or a read-only file with the system's own error.
                 fs::OpenOptions::new().write(true).open(path)?;
@@ -56,6 +56,11 @@ impl Target {
         let draft = tempfile::Builder::new().prefix(".zjit-lens").make_in(folder, open)?;
         Ok(Self::File(path, draft))
     }
+}
+
+/// Such a path may lead to a log that the program's own output goes to.
+fn names_a_descriptor(path: &Path) -> bool {
+    ["/dev/stdout", "/dev/stderr", "/dev/fd", "/proc/self/fd"].iter().any(|start| path.starts_with(start))
 }
 
 fn names_a_file(path: &Path) -> bool {

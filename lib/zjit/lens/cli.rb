@@ -21,7 +21,8 @@ module ZJIT
       class << self
         # Returns the exit status: 2 for a mistake in the arguments or an input that cannot be used.
         def run(argv)
-          name, *arguments = argv
+          # A file name need not be text, and OptionParser raises on a broken string.
+          name, *arguments = argv.map { |argument| argument.valid_encoding? ? argument : argument.b }
           case name
           when "help", "-h", "--help" then arguments.empty? ? say(usage) : run([arguments[0], "--help"])
           when "-v", "--version" then say("zjit-lens #{VERSION}")

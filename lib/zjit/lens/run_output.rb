@@ -11,6 +11,9 @@ module ZJIT
       STARTED = "ZJIT_LENS_OUTPUT_STARTED"
       OWNER = "ZJIT_LENS_OUTPUT_OWNER"
 
+      # Such a path may lead to a log that the program's own output goes to, so it is shared and appended to.
+      DESCRIPTOR = %r{\A/(dev/(stdout|stderr)\z|(dev|proc/self)/fd/)}
+
       # In the CLI: refuses a path that cannot be written, and returns the environment for the command.
       def self.env(path)
         return { PATH => nil } unless path
@@ -39,7 +42,7 @@ module ZJIT
 
       # Where this process should write now.
       def path
-        return @path if File.exist?(@path) && !File.file?(@path)
+        return @path if @path.b.match?(DESCRIPTOR) || (File.exist?(@path) && !File.file?(@path))
         return @path if Process.pid == @owner && !(File.size?(@path) && File.mtime(@path).to_f > @started)
 
         extension = File.extname(@path)

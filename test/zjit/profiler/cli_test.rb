@@ -101,6 +101,17 @@ class ProfilerCliTest < Minitest::Test
     assert_includes report(result.err.split.last), "Object#burn"
   end
 
+  def test_a_profile_on_stdout_follows_what_is_there
+    log = write_file("log", "earlier\n")
+    assert_success record("puts :own; $stdout.flush; burn(20)", *%w[-q -f collapsed -o /dev/stdout], out: [log, "a"])
+    assert_match(/\Aearlier\nown\n.*Object#burn/m, File.read(log))
+  end
+
+  def test_a_file_name_need_not_be_text
+    assert_success record("burn(20)", "-q", "-o", "\xFF é.zlens")
+    assert_includes report("\xFF é.zlens"), "Object#burn"
+  end
+
   def test_bad_options_are_refused_before_the_program_starts
     { %w[--hz 0] => /hz must be .* from 1 to 20000, not 0/, %w[--hz 1k] => /not "1k"/, %w[-m alloc] => /mode must be/,
       %w[-f svg] => /unknown format "svg"/, %w[-o missing/a] => %r{cannot write missing/a: No such file},
@@ -121,6 +132,7 @@ class ProfilerCliTest < Minitest::Test
     assert_refused(/cannot read missing: No such file/, "report", "missing")
     assert_refused(/CPU and wall/, "report", "cpu.zlens", "wall.zlens")
     assert_refused(/CPU and wall/, "diff", "cpu.zlens", "wall.zlens")
+    assert_refused(/a.svg implies no format/, "report", "cpu.zlens", "-o", "a.svg")
     assert_refused(/one of the inputs/, "report", "cpu.zlens", "-o", "./cpu.zlens", "-f", "html")
     assert_equal whole, File.binread("#{tmpdir}/cpu.zlens")
   end

@@ -35,6 +35,10 @@ module ZJIT
 
           explaining("write", out || "the output") do
             format = Recording::Options.new(out:, format: @format).format
+            if format == :zlens && !@format && !out&.end_with?(".zlens")
+              raise Error, "the name #{out} implies no format; end it in .html or .zlens, or add --format"
+            end
+
             out ? read(paths).write(out, format:) : $stdout.binmode.write(read(paths).dump(format))
           end
         end

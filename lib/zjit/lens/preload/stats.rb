@@ -25,7 +25,9 @@ module ZJIT
 
           def write(path, json)
             text = json ? "#{Lens.stats_json&.chomp}\n" : RubyVM::ZJIT.stats_string.to_s
-            path ? File.write(path, text) : Preload.to_stderr(text)
+            return Preload.to_stderr(text) unless path
+
+            File.write(path, text, mode: path.b.match?(RunOutput::DESCRIPTOR) ? "a" : "w")
           rescue SystemCallError => e
             Preload.to_stderr("zjit-lens: cannot write #{path}: #{Error.words(e)}\n#{text}")
           end
