@@ -36,7 +36,7 @@ class Soak
       # Long enough for ZJIT to compile the new code.
       goal = @counts[:requests] + 50
       sleep 0.05 while @counts[:requests] < goal
-      send(disturbance)
+      send(disturbance) unless disturbance == :reload && step.positive? && now - start > duration / 2
       report(now - start)
       break if step >= 3 && now - start > duration
     end
@@ -103,9 +103,8 @@ class Soak
     raise "the lens skipped a function" unless stats.fetch(:lens_skipped_function_count).zero?
 
     resident = File.read("/proc/self/status")[/^VmRSS:\s*(\d+)/, 1].to_i * 1024
-    zjit = stats[:total_mem_bytes]
     lens = stats.values_at(:lens_code_bytes, :lens_table_bytes).compact.sum
-    sizes = { resident_mb: resident, zjit_mb: zjit, lens_mb: lens, other_mb: resident - zjit - lens }
+    sizes = { resident_mb: resident, zjit_mb: stats[:total_mem_bytes], lens_mb: lens }
     puts JSON.generate({ seconds: seconds.round, **@counts, compactions: GC.stat(:compact_count),
                          **sizes.transform_values { |bytes| (bytes / 1e6).round(1) } })
   end

@@ -12,7 +12,8 @@ OptionParser.new("usage: bin/bench server [OPTION...]") do |parser|
   parser.on("--rounds N", /\A[1-9]\d*\z/, "Seconds of load on each server and path (15)") { |n| rounds = n.to_i }
 end.parse!
 
-def spread(ratios) = format("%.3f (%.2f-%.2f)", Bench.median(ratios), *ratios.minmax)
+# Of the sums, since a median could leave out the seconds in which a profile is written.
+def ratio(plain, lens) = format("%.3f (%.2f-%.2f)", lens.sum / plain.sum, *lens.zip(plain).map { _1 / _2 }.minmax)
 def megabytes(server) = server.resident_bytes.map { |bytes| format("%.1f", bytes / 1e6) }.join(" and ")
 
 # Requests a second, requests a second of the workers' CPU time, and failures.
@@ -20,6 +21,13 @@ def turn(server, path)
   before = server.cpu_seconds
   load = server.load(path, seconds: 1)
   [load.requests / load.seconds, load.requests / (server.cpu_seconds - before), load.failures]
+end
+
+# Returns the failures.
+def warm_up(server, path)
+  loads = []
+  loads << server.load(path, seconds: 2) while loads.sum(&:requests) < 3000
+  loads.sum(&:failures)
 end
 
 Dir.mktmpdir("zjit-lens-bench") do |folder|
@@ -30,15 +38,15 @@ Dir.mktmpdir("zjit-lens-bench") do |folder|
                            env: { "ZJIT_LENS" => nil, "PROFILES" => "#{folder}/profiles" })
   ]
   paths = %w[/products /products/3]
-  failures = servers.product(paths).sum { |server, path| server.load(path, seconds: 4).failures }
+  failures = servers.product(paths).sum { |server, path| warm_up(server, path) }
   memory = [servers.map { |server| megabytes(server) }]
 
-  puts RUBY_DESCRIPTION, "lens against --zjit: median (range) of #{rounds} pairs of 1 s under wrk", "",
+  puts RUBY_DESCRIPTION, "lens against --zjit: #{rounds} pairs of 1 s under wrk: all together (range of the pairs)", "",
        "| path | --zjit, requests/s | lens, throughput | lens, requests for each CPU second |", "|---|---|---|---|"
   paths.each do |path|
     pairs = Array.new(rounds) { |round| servers.rotate(round).map { |server| turn(server, path) }.rotate(-round) }
     failures += pairs.flatten(1).sum(&:last)
-    ratios = [0, 1].map { |column| spread(pairs.map { |plain, lens| lens[column] / plain[column] }) }
+    ratios = [0, 1].map { |column| ratio(*pairs.transpose.map { |turns| turns.map { |turn| turn[column] } }) }
     puts "| #{path} | #{Bench.median(pairs.map { |plain, _| plain[0] }).round} | #{ratios.join(" | ")} |"
     memory << servers.map { |server| megabytes(server) }
   end

@@ -2,8 +2,8 @@
 
 # Watches production/soak.rb for a crash, a hang, or memory that keeps growing: bin/bench soak --duration 1800
 #
-# ZJIT never frees code, so each reload adds some, and the lens's copy of it, until ZJIT's memory limit. Both are
-# shown, and what must stay flat is the rest.
+# ZJIT never frees code, so memory grows with each reload, with or without the lens. Code is therefore reloaded in the
+# first half of the run, and all of the process's memory must stay flat in the second.
 require "json"
 require "tmpdir"
 require_relative "../harness"
@@ -15,10 +15,10 @@ OptionParser.new("usage: bin/bench soak [OPTION...]") do |parser|
 end.parse!
 
 PATIENCE = 180
-MAX_GROWTH = 1.05
+MAX_GROWTH = 1.02
 # A shorter run is still warming up, and its memory is shown but not judged.
 JUDGED_FROM = 600
-COLUMNS = %w[seconds requests reloads forks compactions samples dropped resident_mb zjit_mb lens_mb other_mb].freeze
+COLUMNS = %w[seconds requests reloads forks compactions samples dropped resident_mb zjit_mb lens_mb].freeze
 
 def row(cells) = puts("| #{cells.join(" | ")} |")
 
@@ -49,6 +49,7 @@ abort "FAIL: there were no #{idle.join(", no ")}" if idle.any?
 puts "", "No crash, no hang and no wrong response."
 exit if duration < JUDGED_FROM
 
-_, second, _, last = beats.each_slice(beats.size / 4).map { |quarter| Bench.median(quarter.map { _1["other_mb"] }) }
-puts "Other memory, median: #{second} MB in the second quarter, #{last} MB in the last."
-abort "FAIL: it grew by more than #{((MAX_GROWTH - 1) * 100).round}%" if last > second * MAX_GROWTH
+quarters = beats.group_by { |beat| (beat["seconds"] * 4 / duration).clamp(..3) }
+third, last = quarters.values_at(2, 3).map { |quarter| Bench.median(quarter.map { |beat| beat["resident_mb"] }) }
+puts format("Resident memory, median: %.1f MB in the third quarter, %.1f MB in the last.", third, last)
+abort "FAIL: it grew by more than #{((MAX_GROWTH - 1) * 100).round}%" if last > third * MAX_GROWTH
