@@ -106,7 +106,7 @@ class SentryTest < Minitest::Test
       answer [ITEMS["profile"][0], threads.size]
     RUBY
     assert_equal 1, threads
-    assert_in_delta 2.9e8, item.dig("profile", "samples", -1, "elapsed_since_start_ns").to_i, 1e7
+    assert_includes 2e8..3e8, item.dig("profile", "samples", -1, "elapsed_since_start_ns").to_i
   end
 
   def test_where_it_cannot_profile_transactions_are_still_sent

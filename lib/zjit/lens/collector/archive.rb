@@ -20,20 +20,22 @@ module ZJIT
         def prepare
           FileUtils.mkdir_p(@folder)
         rescue SystemCallError => e
-          complain(Error.words(e))
+          complain(:folder, Error.words(e))
         end
 
         def store(kind, profile)
           bytes = profile.dump.bytesize
-          return complain("one takes #{bytes} bytes, and max_bytes is #{@max_bytes}") if bytes > @max_bytes
+          return complain(:limit, "one takes #{bytes} bytes, and max_bytes is #{@max_bytes}") if bytes > @max_bytes
 
           restore unless File.exist?(@folder)
           exclusively do
             shrink_to(@max_bytes - bytes)
             profile.write("#{@folder}/#{kind}-#{Time.now.utc.strftime("%Y%m%dT%H%M%S.%6NZ")}-#{Process.pid}.zlens")
           end
+        rescue Errno::ENOSPC, Errno::EDQUOT => e
+          complain(:disk, Error.words(e))
         rescue SystemCallError => e
-          complain(Error.words(e))
+          complain(:folder, Error.words(e))
         end
 
         private
@@ -41,7 +43,7 @@ module ZJIT
         # Not its parents, which a deploy may have removed for good.
         def restore
           Dir.mkdir(@folder)
-          Notice.once(@folder, "the folder for profiles, #{@folder}, had vanished and was made again")
+          Notice.once("folder #{@folder}", "the folder for profiles, #{@folder}, had vanished and was made again")
         rescue Errno::EEXIST
           # Another worker was quicker.
         end
@@ -72,8 +74,9 @@ module ZJIT
           end
         end
 
-        def complain(cause)
-          Notice.once(@folder, "cannot write profiles to #{@folder}: #{cause}. They are dropped until that changes")
+        def complain(topic, cause)
+          message = "cannot write profiles to #{@folder}: #{cause}. They are dropped until that changes"
+          Notice.once("#{topic} #{@folder}", message)
         end
       end
       private_constant :Archive
