@@ -57,6 +57,11 @@ class RailtieTest < Minitest::Test
     RUBY
   end
 
+  def test_an_app_can_do_without_the_middleware
+    write_file("config/initializers/off.rb", "Rails.configuration.middleware.delete ZJIT::Lens::Railtie::Middleware")
+    assert_empty ask("#{BOOT}answer App.middleware.map(&:name).grep(/ZJIT/)", env: ENVIRONMENT)
+  end
+
   def test_on_an_older_ruby_the_app_boots_and_serves
     write_file("config/initializers/zjit_lens.rb", "Rails.configuration.zjit_lens.stats = true")
     result = run_program("#{BOOT}answer get('/books/1').body", ruby: old_ruby, flags: [], env: ENVIRONMENT)

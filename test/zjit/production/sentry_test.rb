@@ -85,6 +85,13 @@ class SentryTest < Minitest::Test
     RUBY
   end
 
+  def test_it_needs_no_zjit
+    [[], *([%w[--yjit]] if defined?(RubyVM::YJIT))].each do |jit|
+      code = 'transaction("pay") { Store::Shop.pay }; answer ITEMS["profile"][0]'
+      assert_even sentry(code, flags: [*jit, "-rzjit/lens"]), 101
+    end
+  end
+
   def test_unsampled_and_short_transactions_are_sent_without_a_profile_and_counted
     assert_equal [2, 0, { "insufficient_data" => 1, "sample_rate" => 1 }], sentry(<<~RUBY)
       Sentry.configuration.profiles_sample_interval = 1e6
@@ -122,9 +129,9 @@ class SentryTest < Minitest::Test
   # Debian 13's SDK is older than profiler_class.
   def sdk = Dir["#{tool(:debian, "sentry", "ruby-sentry-ruby/forky")}/**/gems/*/lib"].map { |folder| "-I#{folder}" }
 
-  def sentry(code)
+  def sentry(code, flags: FLAGS)
     write_file("app/shop.rb", SHOP)
-    ask(SETUP + code, flags: [*sdk, *FLAGS])
+    ask(SETUP + code, flags: [*sdk, *flags])
   end
 
   def own_samples(item)
