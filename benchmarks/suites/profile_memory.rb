@@ -26,9 +26,9 @@ end
 per_step = HZ * STEP_SECONDS
 rows = Bench.parse(ARGV, %w[rails]).workloads.product(["not sampling", "no timeline", "timeline"]).map do |setting|
   growth = IO.popen([RbConfig.ruby, "--zjit", "-rzjit/lens", __FILE__, *setting], &:read).split.map(&:to_i)
-  [*setting, *growth, format("%.1f", (growth.last - growth.first) * 1024.0 / (per_step * (STEPS - 1)))]
+  [*setting, *growth, format("%.1f", (growth[-1] - growth[-3]) * 1024.0 / (per_step * 2))]
 end
 puts RUBY_DESCRIPTION, "Growth of resident memory in kB, after so many samples", ""
 Bench.print_table(["workload", "setting", *(1..STEPS).map do
   _1 * per_step
-end, "bytes a sample, after the first step"], rows)
+end, "bytes a sample, last two steps"], rows)

@@ -47,6 +47,16 @@ wait_in_epoll(long ms)
     return result;
 }
 
+static int
+sleep_until(long ms)
+{
+    struct timespec end;
+    clock_gettime(CLOCK_MONOTONIC, &end);
+    end.tv_nsec += ms * 1000000;
+    end = (struct timespec){end.tv_sec + end.tv_nsec / 1000000000, end.tv_nsec % 1000000000};
+    return -(errno = clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &end, NULL));
+}
+
 /* A call that the kernel restarts by itself. */
 static int
 read_timer(long ms)
@@ -67,6 +77,7 @@ perform(void *data)
     int result = !strcmp(call->name, "poll")        ? poll(NULL, 0, (int)call->ms)
                  : !strcmp(call->name, "select")    ? select(0, NULL, NULL, NULL, &(struct timeval){0, call->ms * 1000})
                  : !strcmp(call->name, "nanosleep") ? nanosleep(&(struct timespec){0, call->ms * 1000000}, NULL)
+                 : !strcmp(call->name, "deadline")  ? sleep_until(call->ms)
                  : !strcmp(call->name, "read")      ? read_timer(call->ms)
                  : !strcmp(call->name, "epoll")     ? wait_in_epoll(call->ms)
                                                     : compute(call->ms);

@@ -1,5 +1,6 @@
 # frozen_string_literal: true
 
+require "etc"
 require_relative "../test_helper"
 require_relative "../support/profiler"
 require_relative "../../../benchmarks/support/stackprof"
@@ -65,13 +66,23 @@ class ProfilerProcessTest < Minitest::Test
     define_method("test_native_calls_that_do_not_retry_complete_#{mode}") do
       got = ask(<<~RUBY, native: true)
         recording = ZJIT::Lens.start(mode: :#{mode})
-        answer(%i[with_gvl without_gvl].product(%i[poll select nanosleep epoll read]).map do |how, call|
+        answer(%i[with_gvl without_gvl].product(%i[poll select nanosleep deadline epoll read]).map do |how, call|
           began = wall_ns
           ["\#{call} \#{how}", Native.send(how, call, 30), (wall_ns - began) / 1e6]
         end)
       RUBY
       got.each { |call, errno, ms| assert_equal [0, true], [errno, ms >= 30], call }
     end
+  end
+
+  # It makes all these calls through one instruction, so the handler must look further to tell them apart.
+  def test_native_calls_complete_on_debian_13s_c_library
+    own = Gem::Version.new(Etc.confstr(Etc::CS_GNU_LIBC_VERSION).split.last)
+    skip "skipped: the other tests run on glibc #{own} already" if own >= "2.41" || RUBY_PLATFORM != "x86_64-linux"
+    folder = "#{tool(:debian, "glibc-trixie", "libc6")}/usr/lib/x86_64-linux-gnu"
+    loader = ["#{folder}/ld-linux-x86-64.so.2", "--library-path", "#{folder}:#{RbConfig::CONFIG["libdir"]}"]
+    code = "ZJIT::Lens.start; p %i[poll select deadline epoll].map { Native.with_gvl(_1, 30) }"
+    assert_equal "[0, 0, 0, 0]\n", run_command(*loader, RUBY, "-rzjit/lens", *c_extension(NATIVE), "-e", code).out
   end
 
   def test_someone_elses_signal_still_interrupts_a_native_call
