@@ -11,6 +11,8 @@ workload = Workloads.load(name)
 workload.warm_up
 
 time = lambda do |iterations|
+  # Every slice then has as many collections as every other.
+  GC.start(full_mark: false)
   began = Process.clock_gettime(Process::CLOCK_PROCESS_CPUTIME_ID, :nanosecond)
   iterations.times { workload.call }
   # This makes the lens store the samples that it has buffered, so that none of its work escapes the clock.

@@ -9,6 +9,8 @@ use std::sync::atomic::{AtomicBool, AtomicI32, AtomicI64, AtomicU64, AtomicUsize
 
 /// A stretch this short counts as CPU time without asking the kernel, which keeps quick I/O calls quick.
 const SHORT_NS: u64 = 10_000;
+/// The same with the GVL held, where only the scheduler takes time away, and seldom so little.
+const SHORT_RUN_NS: u64 = 250_000;
 /// How long punctual samples go without asking the kernel.
 const TRUSTED_NS: u64 = 4_000_000;
 /// The handler may take one part in this many of a thread's time.
@@ -36,9 +38,14 @@ pub struct Meter {
 impl Meter {
     /// The wall and CPU time since the last lap.
     pub fn lap(&self, now: u64, cpu_clock: libc::clockid_t) -> (u64, i64) {
+        self.lap_trusting(SHORT_NS, now, cpu_clock)
+    }
+
+    /// A lap shorter than `trusted` counts as CPU time. If it was not, the next lap that asks the kernel makes up for it.
+    fn lap_trusting(&self, trusted: u64, now: u64, cpu_clock: libc::clockid_t) -> (u64, i64) {
         let wall = now.saturating_sub(self.wall_mark.load(Relaxed));
         let before = self.cpu_mark.load(Relaxed);
-        let after = if wall < SHORT_NS { before + wall } else { clock::read(cpu_clock) };
+        let after = if wall < trusted { before + wall } else { clock::read(cpu_clock) };
         self.wall_mark.store(now, Relaxed);
         self.cpu_mark.store(after, Relaxed);
         (wall, after as i64 - before as i64)
@@ -50,9 +57,13 @@ impl Meter {
         self.off_cpu.store(0, Relaxed);
     }
 
-    /// Ends a lap that the calling thread spent holding the GVL.
-    pub fn running_lap(&self, now: u64) {
-        let (wall, cpu) = self.lap(now, libc::CLOCK_THREAD_CPUTIME_ID);
+    /// Ends a lap as the calling thread lets go of the GVL.
+    pub fn suspend(&self, now: u64) {
+        self.running_lap(SHORT_RUN_NS, now);
+    }
+
+    fn running_lap(&self, trusted: u64, now: u64) {
+        let (wall, cpu) = self.lap_trusting(trusted, now, libc::CLOCK_THREAD_CPUTIME_ID);
         self.off_cpu.store(self.off_cpu.load(Relaxed) + wall as i64 - cpu, Relaxed);
     }
 
@@ -64,7 +75,7 @@ impl Meter {
         if punctual && now.saturating_sub(self.wall_mark.load(Relaxed)) < TRUSTED_NS {
             return wall_ns as i64;
         }
-        self.running_lap(now);
+        self.running_lap(SHORT_NS, now);
         wall_ns as i64 - self.off_cpu.swap(0, Relaxed)
     }
 

@@ -60,7 +60,7 @@ impl Store {
     pub fn thread_suspended(&mut self, thread: usize, tid: pid_t, now: u64, in_doubt: bool) {
         self.settle_running(thread, tid, now);
         let meter = self.natives.assign(tid, thread, now).meter;
-        meter.running_lap(now);
+        meter.suspend(now);
         self.collect_losses(meter);
         meter.in_doubt.store(in_doubt, Relaxed);
         meter.thread.store(if in_doubt { thread } else { 0 }, Relaxed);
