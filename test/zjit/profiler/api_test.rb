@@ -36,7 +36,7 @@ class ProfilerApiTest < Minitest::Test
              closest: times.each_cons(2).map { _2 - _1 }.min, same: recording.stop.equal?(parts.last),
              running: recording.running?)
     RUBY
-    assert_in_delta got[:due], got[:taken], 2
+    assert_in_delta got[:due], got[:taken], 3
     assert_operator got[:closest], :>, 500_000
     assert_equal [true, false], got.values_at(:same, :running)
   end

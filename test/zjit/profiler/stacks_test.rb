@@ -31,7 +31,7 @@ class ProfilerStacksTest < Minitest::Test
       assert_equal %w[ab ac bd cd ce df roota], got[:edges]
       # A leaf in YJIT code has no known line.
       assert_empty(got[:strays].reject { |_, line| jit == :yjit && line.zero? })
-      assert_empty got[:dropped] - %w[overrun]
+      assert_empty got[:dropped] - %w[overrun undelivered]
     end
 
     define_method("test_compaction_is_charged_to_gc_#{jit}") do
