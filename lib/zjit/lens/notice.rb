@@ -6,11 +6,13 @@ module ZJIT
     module Notice
       @said = {}
 
-      def self.say(message)
-        $stderr.write("zjit-lens: #{message}\n")
+      def self.write(text, stream = $stderr)
+        stream.write(text)
       rescue IOError, SystemCallError
-        # There is nowhere to say it.
+        # There is nowhere to say that stderr is gone.
       end
+
+      def self.say(message) = write("zjit-lens: #{message}\n")
 
       # Says only the first message on each topic.
       def self.once(topic, message)

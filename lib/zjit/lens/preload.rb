@@ -1,5 +1,7 @@
 # frozen_string_literal: true
 
+require_relative "notice"
+
 module ZJIT
   module Lens
     # The files in preload/ run inside the user's program, before it. They load no gem, which could clash with its
@@ -12,11 +14,7 @@ module ZJIT
       end
 
       # To the process's stderr, whatever the program has put in $stderr.
-      def self.to_stderr(text)
-        STDERR.write(text) # rubocop:disable Style/GlobalStdStream
-      rescue IOError, SystemCallError
-        nil
-      end
+      def self.to_stderr(text) = Notice.write(text, STDERR) # rubocop:disable Style/GlobalStdStream
     end
   end
 end

@@ -16,11 +16,7 @@ module ZJIT
       private
 
       # Ruby calls this at exit for --zjit-stats.
-      def print_stats
-        $stderr.write(stats_string)
-      rescue IOError, SystemCallError
-        # There is nowhere to say that stderr is gone.
-      end
+      def print_stats = Notice.write(stats_string)
 
       # Ruby calls this at exit for --zjit-stats=FILE.
       def print_stats_file
