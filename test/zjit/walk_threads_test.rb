@@ -84,6 +84,21 @@ class WalkThreadsTest < Minitest::Test
     assert_equal [true, true, 0], [whole.positive?, compacting.positive?, other]
   end
 
+  # This calls mark functions outside a collection, with a callback that allocates.
+  def test_the_heap_can_be_inspected_while_frames_are_retained
+    assert_equal :ok, ask_client(<<~RUBY)[:status]
+      require "objspace"
+      Client.keep
+      lists = ObjectSpace.reachable_objects_from_root.values.flatten.grep(ObjectSpace::InternalObjectWrapper)
+      hidden = lists.flat_map { ObjectSpace.reachable_objects_from(_1) }.grep(ObjectSpace::InternalObjectWrapper)
+      hidden.select! { _1.type == :T_DATA }
+      GC.stress = 1
+      hidden.each { ObjectSpace.reachable_objects_from(_1) }
+      GC.stress = false
+      Client.kept
+    RUBY
+  end
+
   def test_a_child_forked_from_a_thread_walks_and_compacts
     walk = ask_client(<<~RUBY)
       walker = Thread.new { Client.walk_without_gvl }

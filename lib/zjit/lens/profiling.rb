@@ -8,7 +8,7 @@ module ZJIT
   module Lens
     private_constant :ProfileData, :Sampler
 
-    # The thread variable that holds a thread's tags.
+    # The thread variable that holds a thread's tags, and the fiber-local variable that holds a fiber's.
     TAGS = :zjit_lens_tags
     private_constant :TAGS
 
@@ -32,23 +32,31 @@ module ZJIT
       # Starts sampling, and returns the Recording to stop.
       def start(**options) = Recording.new(**options)
 
-      # Tags the current thread's samples while the block runs.
+      # Tags the current thread's samples while the block runs. Non-blocking fibers take turns in any order, so in one
+      # of those it tags that fiber's alone.
       def with_tags(**tags)
         thread = Thread.current
-        outer = thread.thread_variable_get(TAGS)
+        fiber = !Fiber.blocking?
+        shared = thread.thread_variable_get(TAGS)
+        outer = fiber ? thread[TAGS] : shared
         begin
-          retag(thread, outer ? outer.merge(tags) : tags)
+          retag(thread, fiber, (outer || shared)&.merge(tags) || tags)
           yield
         ensure
-          retag(thread, outer)
+          retag(thread, fiber, outer)
         end
       end
 
       private
 
-      def retag(thread, tags)
-        thread.thread_variable_set(TAGS, tags)
-        Sampler.tag(thread, tags) if Sampler.active?
+      def retag(thread, fiber, tags)
+        if fiber
+          thread[TAGS] = tags
+          Sampler.tag_fiber(tags) if Sampler.active?
+        else
+          thread.thread_variable_set(TAGS, tags)
+          Sampler.tag(thread, tags) if Sampler.active?
+        end
       end
     end
   end

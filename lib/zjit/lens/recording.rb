@@ -94,6 +94,7 @@ module ZJIT
         own.each { |thread| adopt(thread, same_ractor: true) }
         others.each { |thread| adopt(thread, same_ractor: false) }
         Sampler.adopted
+        Sampler.tag_fiber(Thread.current[TAGS])
       end
 
       def adopt(thread, same_ractor:)

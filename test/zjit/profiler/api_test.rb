@@ -58,6 +58,26 @@ class ProfilerApiTest < Minitest::Test
     got.each { |tags, ms| assert_in_delta 50, ms, 10, tags }
   end
 
+  def test_fibers_that_take_turns_keep_their_own_tags
+    got = ask(<<~RUBY)
+      def first = burn(20)
+      def second = burn(20)
+      def plain = burn(20)
+      def after = burn(20)
+      tagged = ->(job, &work) { Fiber.new { ZJIT::Lens.with_tags(job:, &work) } }
+      recording = nil
+      ZJIT::Lens.with_tags(app: "x") do
+        one = tagged.call(1) { recording = ZJIT::Lens.start; Fiber.yield; first }
+        two = tagged.call(2) { Fiber.yield; ZJIT::Lens.with_tags(step: 3) { second } }
+        [one, two, Fiber.new { plain }, one, two].each(&:resume)
+        after
+      end
+      profile = recording.stop
+      answer(%w[first second plain after].map { |name| under(profile, "Object#\#{name}").map(&:tags).uniq })
+    RUBY
+    assert_equal [{ job: "1" }, { job: "2", step: "3" }, {}, {}].map { [{ app: "x", **_1 }] }, got
+  end
+
   def test_bad_options_are_refused_before_the_block_runs
     got = ask(<<~RUBY)
       bad = [{ hz: 0 }, { hz: 20_001 }, { hz: 1.5 }, { hz: "99" }, { mode: :object }, { threads: 1 }, { timeline: 1 },

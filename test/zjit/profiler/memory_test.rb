@@ -44,6 +44,36 @@ class ProfilerMemoryTest < Minitest::Test
     assert_operator got[:alive], :<, 2000
   end
 
+  # These call mark functions outside a collection, with a callback that allocates.
+  def test_the_heap_can_be_inspected_while_profiled
+    assert_operator ask(<<~RUBY), :>, 0
+      require "objspace"
+      profile = ZJIT::Lens.profile do
+        burn(20)
+        ours = ObjectSpace.each_object(Object).select { _1.class.name.to_s.start_with?("ZJIT::Lens::") }
+        GC.stress = 1
+        ours.each { ObjectSpace.reachable_objects_from(_1) }
+        GC.stress = false
+      end
+      answer(under(profile, "Object#burn").size)
+    RUBY
+  end
+
+  # Naming a C method takes the VM's lock, which lets in a waiting collection. The long tag gives it time to come.
+  def test_another_ractor_can_collect_while_a_profile_is_named
+    got = ask(<<~'RUBY', jit: :interpreter)
+      collector = Ractor.new { loop { Ractor.receive; sleep 0.002; GC.start } }
+      tags = { "long" => "x" * 30_000_000 }
+      answer(Array.new(5) do
+        recording = ZJIT::Lens.start(hz: 5000, threads: :current)
+        20.times { |n| Object.new.instance_eval("def work#{n} = burn(2); work#{n}") }
+        collector << :go
+        recording.stop(tags:).data.frames.map(&:first).uniq.grep(/work\d+\z/).size
+      end)
+    RUBY
+    assert_operator got.min, :>=, 15
+  end
+
   def test_a_timeline_takes_at_most_32_bytes_a_sample_and_a_summary_stops_growing
     got = ask(<<~RUBY)
       require "objspace"

@@ -1,7 +1,7 @@
 //! `ZJIT::Lens::Sampler`, the private module under `ZJIT::Lens::Recording`, which has checked the options.
 
 use super::recording::{Options, Recording};
-use super::store::Store;
+use super::store::{Store, Unnamed};
 use super::threads::{Parked, Thread};
 use super::{Sampler, finish, handler, hooks, loops, progress, ractors, signal, stack};
 use crate::profile::{Data, failure, text};
@@ -18,6 +18,7 @@ pub fn init(ruby: &Ruby, lens: RModule) -> Result<(), Error> {
     module.define_class("Anchor", ruby.class_object())?;
     module.define_singleton_method("active?", function!(|| Sampler::active().is_some(), 0))?;
     module.define_singleton_method("tag", function!(tag, 2))?;
+    module.define_singleton_method("tag_fiber", function!(tag_fiber, 1))?;
     // SAFETY: the flag concerns only the methods defined while it is set.
     unsafe { rb_sys::rb_ext_ractor_safe(false) };
     let defined = define_for_main_ractor(module);
@@ -102,6 +103,15 @@ fn tag(thread: Value, pairs: Option<RHash>) -> Result<(), Error> {
     Ok(())
 }
 
+/// Tags the calling fiber.
+fn tag_fiber(pairs: Option<RHash>) -> Result<(), Error> {
+    let tags = tags(pairs)?;
+    if let (Some(sampler), Some(here)) = (Sampler::active(), stack::running_here()) {
+        sampler.lock().tag_fiber(here.thread, here.fiber_id, tags);
+    }
+    Ok(())
+}
+
 fn tags(pairs: Option<RHash>) -> Result<Tags, Error> {
     let mut tags = Tags::new();
     if let Some(pairs) = pairs {
@@ -121,16 +131,17 @@ fn take(ruby: &Ruby, id: u64, go_on: bool, pairs: Option<RHash>) -> Result<Optio
         store.settle(now);
         let recording = store.recordings.remove(index);
         store.recordings.extend(go_on.then(|| Recording::new(id, recording.options, now)));
-        let threads: Arc<[usize]> = recording.data.threads.iter().map(|thread| thread.object).collect();
-        store.finished.push(Arc::clone(&threads));
-        Some((recording, threads, now))
+        let threads = recording.data.threads.iter().map(|thread| thread.object).collect();
+        let unnamed = Arc::new(Unnamed { codes: recording.data.stacks.codes.clone(), threads });
+        store.finished.push(Arc::clone(&unnamed));
+        Some((recording, unnamed, now))
     });
-    let (Some((recording, threads, ended)), Some(sampler)) = (taken.flatten(), Sampler::current()) else {
+    let (Some((recording, unnamed, ended)), Some(sampler)) = (taken.flatten(), Sampler::current()) else {
         return Ok(None);
     };
-    // SAFETY: no collection can have run since the store let go of it, and its threads are in `finished`.
+    // SAFETY: its code and threads are in `finished`. Naming a C method can let another Ractor collect.
     let profile = unsafe { finish::profile(ruby, recording, ended, &tags) };
-    sampler.lock().finished.retain(|other| !Arc::ptr_eq(other, &threads));
+    sampler.lock().finished.retain(|other| !Arc::ptr_eq(other, &unnamed));
     Ok(Some(Data(profile?)))
 }
 

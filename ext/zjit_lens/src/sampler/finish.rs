@@ -12,7 +12,7 @@ use zjit_lens_profile::{Context, Header, Profile, Tags, Thread};
 ///
 /// # Safety
 ///
-/// The recording's code has been marked in every collection so far, and its threads still are.
+/// The recording's code and threads have been marked in every collection so far, and still are.
 pub unsafe fn profile(ruby: &Ruby, mut recording: Recording, ended: u64, tags: &Tags) -> Result<Profile, Error> {
     // SAFETY: the caller's promise, and `ruby` stands for the GVL.
     unsafe { recording.data.name_samples() };

@@ -23,8 +23,7 @@ pub extern "C" fn on_signal(_number: c_int, info: *mut TimerInfo, context: *mut 
         let errno = *libc::__errno_location();
         let meter = &*(*info).value.cast::<Meter>();
         let (thread, is_own) = (meter.thread.load(Relaxed), meter.timer.load(Relaxed) == (*info).timer);
-        if is_own && meter.in_doubt.load(Relaxed) && stack::running_here().is_none_or(|(running, _)| running != thread)
-        {
+        if is_own && meter.in_doubt.load(Relaxed) && stack::running_here().is_none_or(|here| here.thread != thread) {
             signal::hold_after_handler(context);
         } else {
             let state = if restart::finish_interrupted_call(context) { State::Blocked } else { State::Running };

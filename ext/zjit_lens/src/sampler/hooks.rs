@@ -45,7 +45,8 @@ struct Anchor;
 
 impl DataTypeFunctions for Anchor {
     fn mark(&self, _marker: &gc::Marker) {
-        if let Some(sampler) = Sampler::current() {
+        // Heap inspection calls this too, with a callback that may start a collection, which takes the lock.
+        if let Some(sampler) = Sampler::current().filter(|_| stack::may_be_collecting()) {
             // SAFETY: this is that mark function.
             guarded(|| unsafe { sampler.lock().mark() });
         }
@@ -132,8 +133,8 @@ fn may_not_sleep() -> bool {
         /// False from just before a call that runs without the GVL.
         safe fn ruby_thread_has_gvl_p() -> libc::c_int;
     }
-    let is_many_to_many = |(_, ractor)| ractor != 1 || MAIN_IS_MANY_TO_MANY.load(Relaxed);
-    ruby_thread_has_gvl_p() != 0 && stack::running_here().is_some_and(is_many_to_many)
+    ruby_thread_has_gvl_p() != 0
+        && stack::running_here().is_some_and(|here| here.ractor_id != 1 || MAIN_IS_MANY_TO_MANY.load(Relaxed))
 }
 
 /// No stack is walked during a collection: an object that is sampled after the anchor was marked could be moved. The

@@ -37,6 +37,12 @@ pub fn tells_causes() -> bool {
     describe().1.guarantees & Info::WHOLE_FRAMES != 0
 }
 
+/// Only the default GC can be trusted to say that it is not: MMTk always does.
+pub fn may_be_collecting() -> bool {
+    // SAFETY: the call only reads a flag.
+    describe().1.guarantees & Info::WALKS_DURING_GC == 0 || unsafe { rb_sys::rb_during_gc() } != 0
+}
+
 fn describe() -> (Status, Info) {
     let mut info = Info { release: std::ptr::null(), reason: std::ptr::null(), host: 0, guarantees: 0 };
     // SAFETY: `info` is writable.
@@ -80,12 +86,12 @@ pub unsafe fn walk_here(context: *mut c_void, frames: &mut [Frame]) -> Result<Wa
     walk(|api, stack| unsafe { (api.walk)(context, frames.as_mut_ptr(), frames.len(), stack) })
 }
 
-/// The Ruby thread that holds a GVL on this native thread, and its Ractor's id. Async-signal-safe.
-pub fn running_here() -> Option<(usize, u32)> {
+/// Who holds a GVL on this native thread. Async-signal-safe.
+pub fn running_here() -> Option<Stack> {
     let mut stack = Stack::default();
     // SAFETY: there is no context, and no room for a frame.
     unsafe { (API.get()?.walk)(std::ptr::null(), std::ptr::dangling_mut(), 0, &mut stack) };
-    (stack.flags & Stack::HAS_GVL != 0).then_some((stack.thread, stack.ractor_id))
+    (stack.flags & Stack::HAS_GVL != 0).then_some(stack)
 }
 
 /// # Safety

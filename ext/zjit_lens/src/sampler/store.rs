@@ -16,13 +16,18 @@ use zjit_lens_profile::Tags;
 /// Stands for walks made under the lock, which need no lane.
 pub const OWN_LANE: usize = LANES;
 
+/// What a recording that has ended refers to, until the names have been asked for.
+pub struct Unnamed {
+    pub codes: Vec<Frame>,
+    pub threads: Vec<usize>,
+}
+
 #[derive(Default)]
 pub struct Store {
     /// The shortest interval that a recording asks for; 0 when there is none.
     pub interval: u64,
     pub recordings: Vec<Recording>,
-    /// The threads of recordings that have ended, until their names have been asked for.
-    pub finished: Vec<Arc<[usize]>>,
+    pub finished: Vec<Arc<Unnamed>>,
     /// By `Thread` object.
     pub threads: FxHashMap<usize, Thread>,
     /// Threads that have ended since sampling began, until the list of those that were there before it has come in.
@@ -52,7 +57,8 @@ impl Store {
     }
 
     pub fn record(&mut self, tick: &Tick, lane: usize, stack: &[Frame], kept: usize) {
-        let tags = self.threads.get(&tick.thread).map(|thread| &thread.tags);
+        let thread = self.threads.get(&tick.thread);
+        let tags = thread.map(|thread| thread.fiber_tags.get(&tick.walk.fiber).unwrap_or(&thread.tags));
         for recording in &mut self.recordings {
             recording.add(tick, tags, lane, stack, kept);
         }
@@ -83,6 +89,16 @@ impl Store {
         }
     }
 
+    /// Without tags, the fiber has its thread's again.
+    pub fn tag_fiber(&mut self, thread: usize, fiber: u64, tags: Tags) {
+        self.drain();
+        match self.threads.get_mut(&thread) {
+            Some(thread) if tags.is_empty() => drop(thread.fiber_tags.remove(&fiber)),
+            Some(thread) => drop(thread.fiber_tags.insert(fiber, tags)),
+            None => {}
+        }
+    }
+
     /// Keeps alive and in place every object that a sample refers to.
     ///
     /// # Safety
@@ -92,10 +108,10 @@ impl Store {
         self.drain();
         // SAFETY: the caller's promise; nothing is sampled between this and the end of a collection.
         unsafe {
-            stack::mark(
-                &[],
-                self.threads.keys().chain(self.finished.iter().flat_map(|threads| threads.iter())).copied(),
-            );
+            stack::mark(&[], self.threads.keys().copied());
+            for unnamed in &self.finished {
+                stack::mark(&unnamed.codes, unnamed.threads.iter().copied());
+            }
             for Recording { options, data, .. } in &self.recordings {
                 stack::mark(&data.stacks.codes, data.threads.iter().map(|thread| thread.object).chain(options.thread));
             }

@@ -9,6 +9,7 @@ use super::stack::{self, Walk};
 use super::store::{OWN_LANE, Store};
 use super::tick::{Loss, Tick};
 use libc::pid_t;
+use rustc_hash::FxHashMap;
 use std::sync::atomic::Ordering::Relaxed;
 use zjit_lens_profile::{State, Tags};
 
@@ -18,6 +19,8 @@ const WAKE_UP_NS: i64 = 200_000;
 #[derive(Default)]
 pub struct Thread {
     pub tags: Tags,
+    /// By fiber id, for the fibers that have tags of their own.
+    pub fiber_tags: FxHashMap<u64, Tags>,
     /// `None` while it holds the GVL.
     pub parked: Option<Parked>,
 }
