@@ -57,6 +57,18 @@ class ProfilerThreadsTest < Minitest::Test
     RUBY
   end
 
+  def test_a_thread_that_could_not_be_created_is_not_sampled
+    assert_equal ["ThreadError", ["main"]], ask(<<~'RUBY', env: { "RUBY_THREAD_MACHINE_STACK_SIZE" => (1 << 28).to_s })
+      recording = ZJIT::Lens.start(mode: :wall)
+      before = Process.getrlimit(:AS)
+      Process.setrlimit(:AS, (File.read("/proc/self/status")[/^VmSize:\s*(\d+)/, 1].to_i << 10) + (1 << 27), before[1])
+      error = (Thread.new {} rescue $!)
+      Process.setrlimit(:AS, *before)
+      sleep 0.02
+      answer([error.class, recording.stop.threads.map(&:name)])
+    RUBY
+  end
+
   def test_running_waiting_blocked_and_gc_are_told_apart
     got = ask(<<~RUBY, native: true)
       def collect = GC.start

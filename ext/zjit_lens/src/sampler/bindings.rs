@@ -6,7 +6,7 @@ use super::threads::{Parked, Thread};
 use super::{Sampler, finish, handler, hooks, loops, progress, ractors, signal, stack};
 use crate::profile::{Data, failure, text};
 use magnus::r_hash::ForEach;
-use magnus::rb_sys::AsRawValue;
+use magnus::rb_sys::{AsRawValue, FromRawValue};
 use magnus::value::ReprValue;
 use magnus::{Error, Module, Object, RHash, RModule, Ruby, Value, function};
 use std::sync::Arc;
@@ -126,6 +126,7 @@ fn tags(pairs: Option<RHash>) -> Result<Tags, Error> {
 /// What has been recorded, or nil if there is no such recording. With `go_on`, it continues from this very moment.
 fn take(ruby: &Ruby, id: u64, go_on: bool, pairs: Option<RHash>) -> Result<Option<Data>, Error> {
     let tags = tags(pairs)?;
+    forget_failed_threads(ruby)?;
     let taken = with_active(|store, now| {
         let index = store.recordings.iter().position(|recording| recording.id == id)?;
         store.settle(now);
@@ -143,6 +144,27 @@ fn take(ruby: &Ruby, id: u64, go_on: bool, pairs: Option<RHash>) -> Result<Optio
     let profile = unsafe { finish::profile(ruby, recording, ended, &tags) };
     sampler.lock().finished.retain(|other| !Arc::ptr_eq(other, &unnamed));
     Ok(Some(Data(profile?)))
+}
+
+/// Ruby announces a thread before it creates it, and says no more if that fails. It would seem to wait for ever.
+fn forget_failed_threads(ruby: &Ruby) -> Result<(), Error> {
+    let Some(sampler) = Sampler::active() else { return Ok(()) };
+    let mut store = sampler.lock();
+    let threads = store.threads.iter().filter(|(_, thread)| thread.has_never_run()).map(|(&object, _)| object);
+    let kept = Arc::new(Unnamed { codes: Vec::new(), threads: threads.collect() });
+    store.finished.push(Arc::clone(&kept));
+    drop(store);
+    let result = kept.threads.iter().try_for_each(|&object| {
+        // SAFETY: `finished` keeps it alive and in place.
+        let alive: bool = finish::ask(ruby, unsafe { Value::from_raw(object as rb_sys::VALUE) }, "alive?")?;
+        let mut store = sampler.lock();
+        if !alive && store.threads.get(&object).is_some_and(Thread::has_never_run) {
+            store.threads.remove(&object);
+        }
+        Ok(())
+    });
+    sampler.lock().finished.retain(|other| !Arc::ptr_eq(other, &kept));
+    result
 }
 
 fn discard(id: u64) {

@@ -5,7 +5,7 @@ use super::recording::Recording;
 use super::tick::Loss;
 use magnus::rb_sys::FromRawValue;
 use magnus::value::ReprValue;
-use magnus::{Error, Module, RString, Ruby, Value};
+use magnus::{Error, Module, RString, Ruby, TryConvert, Value};
 use zjit_lens_profile::{Context, Header, Profile, Tags, Thread};
 
 /// `tags` are added to every sample.
@@ -65,9 +65,13 @@ unsafe fn thread(ruby: &Ruby, object: usize, ractor: u64) -> Result<Thread, Erro
         let object = object as rb_sys::VALUE;
         (Value::from_raw(object), Value::from_raw(rb_sys::rb_obj_id(object)), rb_sys::rb_thread_main() == object)
     };
-    // Thread's own method, whatever a subclass has made of `name`.
-    let method: Value = ruby.class_thread().funcall("instance_method", ("name",))?;
-    let name: Option<RString> = method.funcall("bind_call", (thread,))?;
+    let name: Option<RString> = ask(ruby, thread, "name")?;
     let name = name.map(crate::profile::text).or(is_main.then(|| "main".into()));
-    Ok(Thread { pid, id: magnus::TryConvert::try_convert(id)?, ractor, name })
+    Ok(Thread { pid, id: TryConvert::try_convert(id)?, ractor, name })
+}
+
+/// Calls Thread's own method, whatever a subclass has made of it.
+pub fn ask<T: TryConvert>(ruby: &Ruby, thread: Value, name: &str) -> Result<T, Error> {
+    let method: Value = ruby.class_thread().funcall("instance_method", (name,))?;
+    method.funcall("bind_call", (thread,))
 }

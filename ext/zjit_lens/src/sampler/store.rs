@@ -16,7 +16,7 @@ use zjit_lens_profile::Tags;
 /// Stands for walks made under the lock, which need no lane.
 pub const OWN_LANE: usize = LANES;
 
-/// What a recording that has ended refers to, until the names have been asked for.
+/// Objects that stay marked while Ruby is asked about them, such as those of a recording that has ended.
 pub struct Unnamed {
     pub codes: Vec<Frame>,
     pub threads: Vec<usize>,

@@ -25,6 +25,12 @@ pub struct Thread {
     pub parked: Option<Parked>,
 }
 
+impl Thread {
+    pub fn has_never_run(&self) -> bool {
+        self.parked.is_some_and(|parked| !parked.has_run)
+    }
+}
+
 #[derive(Clone, Copy)]
 pub struct Parked {
     /// The last tick that is accounted for.
