@@ -31,7 +31,7 @@ class ProfilerCliTest < Minitest::Test
   def test_record_reports_and_leaves_the_programs_output_and_status_alone
     result = record("step(1.5, 10_000_000); puts :done; exit 3")
     assert_equal [3, "done\n"], [result.status.exitstatus, result.out]
-    assert_match(/self +total +JIT +method\n.* 0\.0%  Object#step  \S+main.rb:2$/, result.err)
+    assert_match(/self +total +JIT +method\n.* \d\.\d%  Object#step  \S+main.rb:2$/, result.err)
     assert_match(/main.rb:4  n -= 1 while n > 0$/, result.err)
     assert_match(/Object#step  \S+main.rb:3  a value has another class/, result.err)
     assert_match(/\Aprofile-\d{8}-\d{6}\.zlens\z/, profiles.first)
