@@ -105,6 +105,18 @@ class AttachTest < Minitest::Test
     assert_match(/\Azjit-lens: inactive: no memory near ZJIT's code.*\n\z/, result.err)
   end
 
+  # No Ruby at hand has MMTk, so a preloaded library gives its name.
+  def test_another_gc_leaves_the_lens_inactive
+    skip "skipped: a static Ruby's functions cannot be replaced" if RbConfig::CONFIG["ENABLE_SHARED"] == "no"
+    source = write_file("gc.c", 'const char *rb_gc_active_gc_name(void) { return "mmtk"; }')
+    assert_success run_command("cc", "-shared", "-fPIC", source, "-o", "#{tmpdir}/gc.so")
+    result = run_ruby!("p ZJIT::Lens.status[:host], (ZJIT::Lens.profile { 1 } rescue $!.message)",
+                       flags: %w[--zjit -rzjit/lens], env: { "LD_PRELOAD" => "#{tmpdir}/gc.so" })
+
+    assert_match(/\A:none\n.*default GC/, result.out)
+    assert_match(/\Azjit-lens: inactive: .*default GC\n\z/, result.err)
+  end
+
   def test_perf_finds_the_code_that_runs
     result = run_ruby!("#{WORK}#{<<~RUBY}", flags: ["--zjit-perf", *EAGER, "-rzjit/lens"])
       3.times { work }

@@ -2,7 +2,7 @@
 
 #![cfg_attr(not(target_os = "linux"), allow(dead_code))]
 
-use std::ffi::{c_char, c_int, c_uint, c_void};
+use std::ffi::{CStr, c_char, c_int, c_uint, c_void};
 
 pub const FALSE: usize = 0;
 pub const NIL: usize = 4;
@@ -31,6 +31,7 @@ unsafe extern "C" {
     pub fn rb_class_attached_object(class: usize) -> usize;
     pub fn rb_data_typed_object_wrap(class: usize, data: *mut c_void, kind: *const DataType) -> usize;
     pub safe fn rb_during_gc() -> c_int;
+    fn rb_gc_active_gc_name() -> *const c_char;
     pub fn rb_gc_disable_no_rest() -> usize;
     pub fn rb_gc_enable() -> usize;
     pub fn rb_gc_mark_maybe(value: usize);
@@ -42,4 +43,10 @@ unsafe extern "C" {
     pub fn rb_mod_name(module: usize) -> usize;
     pub fn rb_profile_frames(start: c_int, limit: c_int, frames: *mut usize, lines: *mut c_int) -> c_int;
     pub fn rb_thread_current() -> usize;
+}
+
+/// MMTk never says that it is collecting, and moves objects from threads of its own.
+pub fn has_default_gc() -> bool {
+    // SAFETY: the name is a literal.
+    unsafe { CStr::from_ptr(rb_gc_active_gc_name()) == c"default" }
 }

@@ -18,6 +18,7 @@ mod walker;
 pub use buffer::Buffer;
 pub use code_map::{CODE_MAP, CodeMap, OutOfOrder, Place};
 pub use frame::{Frame, Line, Stack, Tier};
+pub use libruby::has_default_gc;
 #[cfg(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")))]
 pub use live::{c_api, describe_exits_with, start};
 pub use memory::{Direct, Memory};

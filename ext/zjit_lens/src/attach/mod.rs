@@ -24,7 +24,7 @@ use arena::Arena;
 use std::sync::atomic::AtomicU64;
 use std::sync::{Arc, Mutex, PoisonError};
 use zjit_lens_core::heap_bytes;
-use zjit_lens_core::profiling::CODE_MAP;
+use zjit_lens_core::profiling::{CODE_MAP, has_default_gc};
 use zjit_lens_core::stats::{ALL_EXITS_SLOT, ExitId, LENS_KEYS, Place, Stats, exit_name, sum_of};
 use zjit_lens_x86_64::{Asm, Region, Routines, Shards, Trampolines};
 
@@ -85,6 +85,9 @@ pub fn describe_exit(id: u32) -> Option<(Option<Arc<str>>, Place)> {
 pub fn attach(counters: &[StockCounter], has_ractors: bool) -> Result<(), String> {
     if !cfg!(all(target_os = "linux", target_arch = "x86_64")) {
         return Err("the attached host needs Linux on x86-64; on arm64, build Ruby with the patch-set".into());
+    }
+    if !has_default_gc() {
+        return Err("the attached host knows only Ruby's default GC".into());
     }
     let start = libruby::zjit_code_start().ok_or("ZJIT is off")?;
     let slot = got::Slot::find().ok_or("this Ruby does not call mprotect through its global offset table")?;

@@ -46,7 +46,7 @@ struct Anchor;
 impl DataTypeFunctions for Anchor {
     fn mark(&self, _marker: &gc::Marker) {
         // Heap inspection calls this too, with a callback that may start a collection, which takes the lock.
-        if let Some(sampler) = Sampler::current().filter(|_| stack::may_be_collecting()) {
+        if let Some(sampler) = Sampler::current().filter(|_| stack::is_collecting()) {
             // SAFETY: this is that mark function.
             guarded(|| unsafe { sampler.lock().mark() });
         }

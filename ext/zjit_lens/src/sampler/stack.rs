@@ -37,10 +37,9 @@ pub fn tells_causes() -> bool {
     describe().1.guarantees & Info::WHOLE_FRAMES != 0
 }
 
-/// Only the default GC can be trusted to say that it is not: MMTk always does.
-pub fn may_be_collecting() -> bool {
+pub fn is_collecting() -> bool {
     // SAFETY: the call only reads a flag.
-    describe().1.guarantees & Info::WALKS_DURING_GC == 0 || unsafe { rb_sys::rb_during_gc() } != 0
+    unsafe { rb_sys::rb_during_gc() != 0 }
 }
 
 fn describe() -> (Status, Info) {

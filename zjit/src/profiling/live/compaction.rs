@@ -15,7 +15,7 @@ static WALKS: AtomicUsize = AtomicUsize::new(0);
 /// A walk lasts microseconds. One that a debugger has stopped must not hang the program.
 const LONGEST_WAIT: Duration = Duration::from_secs(5);
 
-/// The GC's state. With a GC other than the default one, every collection counts as compacting.
+/// The GC's state. If its flags were not found, every collection counts as compacting.
 #[derive(Clone, Copy)]
 pub struct Gc {
     objspace: Option<usize>,

@@ -73,8 +73,7 @@ pub unsafe fn mark(vm: &Vm, frames: *const Frame, count: usize) {
 extern "C" fn mark_retained(_: *mut c_void) {
     let Some(Ok(vm)) = VM.get() else { return };
     // Heap inspection calls this too, with a callback that may start a collection, which would wait for our own lock.
-    // Only the default GC can be trusted to say that it is not collecting: MMTk always does.
-    if vm.gc.tells_compaction_apart() && libruby::rb_during_gc() == 0 {
+    if libruby::rb_during_gc() == 0 {
         return;
     }
     vm.gc.wait_for_walks();

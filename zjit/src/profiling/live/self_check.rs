@@ -15,6 +15,9 @@ pub unsafe fn examine(host: Host) -> Result<Vm, &'static CStr> {
     if libruby::ruby_api_version[..2] != RUBY_SERIES {
         return Err(c"the frame walker knows only Ruby 4.0");
     }
+    if !libruby::has_default_gc() {
+        return Err(c"the frame walker knows only Ruby's default GC");
+    }
     if Probe.word(size_of::<usize>()).is_some() {
         return Err(c"the frame walker cannot test addresses on this kernel");
     }
