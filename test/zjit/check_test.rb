@@ -40,7 +40,7 @@ class CheckTest < Minitest::Test
 
     assert_equal [1, pushes], [result.status.exitstatus, faulty]
     assert_equal counts(check).dig(0, 0), pushes
-    assert_includes result.out, "; ec->cfp: FAULT: cfp->pc is not stored first"
+    assert_match(/; ec->cfp: FAULT: (not a release store, )?cfp->pc is not stored first/, result.out)
   end
 
   def test_real_libraries_pass_after_invalidation_and_compaction
