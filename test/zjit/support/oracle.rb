@@ -47,7 +47,9 @@ module Oracle
     assert_equal stock.err, lens.err if skipped.zero?
     return assert_exact(code, skipped:, tries: tries - 1, **options) if tries > 1 && stock.counts != lens.counts
 
-    assert_empty(stock.counts.filter_map { |key, n| "#{key}: #{n} != #{lens.counts[key]}" if n != lens.counts[key] })
+    ours = lens.counts
+
+    assert_empty(stock.counts.filter_map { |key, n| "#{key}: #{n} != #{ours[key]}" if n != ours[key] })
     assert_equal stock.counts.keys.sort, lens.counts.keys.sort
     assert_operator lens.stats["zjit_insn_count"], :>, 0
     assert_equal skipped, lens.stats["lens_skipped_function_count"]
