@@ -2,6 +2,9 @@
 
 require "tempfile"
 
+# A shell starts background jobs with these ignored, and children would inherit that.
+%w[INT QUIT].each { |signal| Signal.trap(signal, "DEFAULT") }
+
 # A process in a group of its own, with captured output and a time limit.
 class Child
   Result = Struct.new(:command, :out, :err, :status) do
