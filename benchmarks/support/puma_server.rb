@@ -33,7 +33,7 @@ class PumaServer
     @waiter = Process.detach(@pid)
   end
 
-  def log = File.read(@log)
+  def log = File.read(@log, encoding: "UTF-8")
 
   # Waits until they have all booted.
   def worker_pids

@@ -82,9 +82,11 @@ class GemTest < Minitest::Test
     run_command(*command, env: own.merge(env), chdir: tmpdir, timeout: 1800)
   end
 
-  # A copy of the checkout's build saves compiling the dependencies again, and our own crates are not optimized.
+  # A copy of the checkout's build saves compiling the dependencies again. Those of our crates that no signal
+  # handler runs are not optimized.
   def build_env
     crates = Dir["#{ROOT}/{*,ext/*,ext/*/*}/Cargo.toml"].map { |manifest| File.read(manifest)[/^name = "(.*)"/, 1] }
+    crates -= %w[zjit_lens zjit_lens_core]
     write_file(".cargo/config.toml", crates.map { |name| "[profile.release.package.#{name}]\nopt-level = 0\n" }.join)
     FileUtils.mkdir("#{tmpdir}/target")
     built = File.expand_path("release", ENV.fetch("CARGO_TARGET_DIR", "#{ROOT}/target"))

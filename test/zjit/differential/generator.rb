@@ -26,7 +26,7 @@ module Differential
       def small(x) = x % 1009
       def twice(x) = yield(x) + yield(1)
       def pass(x, &block) = twice(x, &block)
-      def down(n, x) = n <= 0 ? x : down(n - 1, x) + K0
+      def down(n, x) = n > 0 ? down(n - 1, x) + K0 : x
       def options(a, b = 2, *rest, c: 3) = a + b + c + rest.size
       def optional(a, b = 2, c = b + 1) = a - b + c
       def once(name) = ($fired[name] ||= [yield])
