@@ -7,6 +7,7 @@ require "tmpdir"
 require_relative "../../bin/support/tools"
 require_relative "../../lib/zjit/lens/support"
 require_relative "support/child"
+require_relative "support/remeasure"
 
 # Runs programs in child processes of the Ruby under test. Every test class has these methods.
 module TestHelper

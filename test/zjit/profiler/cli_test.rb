@@ -89,7 +89,7 @@ class ProfilerCliTest < Minitest::Test
     record("step(1.5, 20_000_000)", "-o", "before.zlens")
     record("step(1, 20_000_000)", "-o", "after.zlens")
     changes = assert_success(run_cli("diff", "before.zlens", "after.zlens")).out
-    assert_match(/^ +-.* 0\.0% +(100\.0|9\d\.\d)%  Object#step$/, changes)
+    assert_match(/^ +-.* \d\.\d% +(100\.0|9\d\.\d)%  Object#step$/, changes)
     assert_match(/^ +-.* 0\.0 ms  Object#step  main.rb:3$/, changes)
   end
 

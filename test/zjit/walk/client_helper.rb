@@ -8,7 +8,8 @@ module ClientHelper
 
   # The value of the program's last expression. The program's lines keep their numbers.
   def ask_client(code, mode: :zjit, flags: [], **)
-    program = "$stdout.binmode.write(Marshal.dump(eval(DATA.read, binding, 'main.rb')))\n__END__\n#{code}"
+    value = "eval(DATA.set_encoding('UTF-8').read, binding, 'main.rb')"
+    program = "$stdout.binmode.write(Marshal.dump(#{value}))\n__END__\n#{code}"
     flags = ["-W0", *flags, *lens_flags(mode, "#{__dir__}/client.c")]
     Marshal.load(run_ruby!(file: write_file("ask.rb", program), flags:, **).out) # rubocop:disable Security/MarshalLoad
   end
