@@ -20,6 +20,7 @@ module TestHelper
   # Nothing is implied: pass flags such as %w[--zjit-stats-quiet -rzjit/lens]. Options are those of Child.new.
   def run_ruby(code = nil, file: nil, flags: [], args: [], **options)
     file ||= write_file("main.rb", code)
+    flags = ["-r#{__dir__}/support/skip_teardown.rb", *flags] if options.dig(:env, "RUBY_MN_THREADS") == "1"
     run_command(RUBY, *flags, file, *args, **options)
   end
 

@@ -105,7 +105,7 @@ class CountersThroughInvalidationTest < Minitest::Test
     assert_invalidates "exit_patchpoint_single_ractor_mode", "[1, 1, 1, 1, 1, 1]", <<~RUBY
       Warning[:experimental] = false
       LIST = [1]
-      def start = Ractor.new { Ractor.receive }
+      def start = Ractor.new { 1 }.join.then { sleep 0.02 }
       def first(n)
         start if n == 4
         LIST[0]
