@@ -103,6 +103,26 @@ class ProfilerStacksTest < Minitest::Test
     assert_in_epsilon got[:due], got[:samples] + got[:dropped].values.sum, 0.01
   end
 
+  # Each signal is made to outlast the interval, as it can on an overloaded virtual machine.
+  def test_a_thread_gets_to_run_when_signals_outlast_their_interval
+    source = write_file("slow.c", <<~C)
+      #define _GNU_SOURCE
+      #include <sys/syscall.h>
+      #include <time.h>
+      #include <unistd.h>
+      static long now(struct timespec *t) { syscall(SYS_clock_gettime, CLOCK_MONOTONIC, t); return t->tv_sec * 1000000000 + t->tv_nsec; }
+      int clock_gettime(clockid_t clock, struct timespec *t) {
+          for (long end = now(t) + 60000; now(t) < end;) {}
+          return syscall(SYS_clock_gettime, clock, t);
+      }
+    C
+    assert_success run_command("cc", "-shared", "-fPIC", source, "-o", "#{tmpdir}/slow.so")
+    got = ask(<<~RUBY, env: { "LD_PRELOAD" => "#{tmpdir}/slow.so" }, timeout: 30)
+      answer(ZJIT::Lens.profile(mode: :wall, hz: 20_000) { i = 0; i += 1 while i < 1_000_000 }.dropped)
+    RUBY
+    assert_operator got[:overrun], :>, 0
+  end
+
   def test_a_stack_overflow_is_still_an_exception
     assert_equal ["SystemStackError"], ask(<<~RUBY)
       def endless = [1].each_entry { endless }

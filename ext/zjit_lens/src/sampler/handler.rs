@@ -12,6 +12,9 @@ use zjit_lens_profile::State;
 
 /// A signal takes no longer than this to reach a thread that is on the CPU.
 const PUNCTUAL_NS: u64 = 100_000;
+/// How long a thread that signals have brought to a standstill gets none. Slower timers leave it time to run anyway.
+const RESPITE_NS: u64 = 1_000_000;
+const FAST_INTERVAL_NS: u64 = 200_000;
 
 pub extern "C" fn on_signal(_number: c_int, info: *mut TimerInfo, context: *mut c_void) {
     // SAFETY: the kernel passes valid structures. A timer that sends this signal is ours, its value is a meter, and
@@ -33,6 +36,9 @@ pub extern "C" fn on_signal(_number: c_int, info: *mut TimerInfo, context: *mut 
                 Sampler::current().filter(|sampler| is_own && sampler.collector.load(Relaxed) != thread)
             {
                 sampler.sample(meter, state, context);
+                if state == State::Running {
+                    sampler.let_it_run(meter, context);
+                }
             }
         }
         *libc::__errno_location() = errno;
@@ -40,6 +46,26 @@ pub extern "C" fn on_signal(_number: c_int, info: *mut TimerInfo, context: *mut 
 }
 
 impl Sampler {
+    /// On an overloaded virtual machine, delivering a signal can take longer than the interval, and then the next one
+    /// is always pending before the thread has run an instruction. Only the timer can make room.
+    ///
+    /// # Safety
+    ///
+    /// `meter` is the calling thread's, and `context` is that of the running signal handler.
+    unsafe fn let_it_run(&self, meter: &Meter, context: *mut c_void) {
+        let interval = self.interval();
+        if !(1..FAST_INTERVAL_NS).contains(&interval) {
+            return;
+        }
+        // SAFETY: the caller's promise. On both architectures the machine context starts with this many registers.
+        let registers = unsafe { *(&raw const (*context.cast::<libc::ucontext_t>()).uc_mcontext).cast::<[u64; 17]>() };
+        if meter.stands_still(registers.iter().fold(0, |digest: u64, word| digest.rotate_left(7) ^ word)) {
+            let until = clock::last_tick(clock::now() + RESPITE_NS, interval);
+            meter.lose(Loss::Overrun, until.saturating_sub(meter.accounted.fetch_max(until, Relaxed)));
+            signal::set_timer(meter.timer.load(Relaxed), until + interval, interval);
+        }
+    }
+
     /// Charges the ticks that are due to the calling thread's stack. More than one is due when the kernel kept the
     /// thread waiting, and then the stack has not changed.
     ///

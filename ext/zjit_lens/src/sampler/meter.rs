@@ -15,6 +15,8 @@ const SHORT_RUN_NS: u64 = 250_000;
 const TRUSTED_NS: u64 = 4_000_000;
 /// The handler may take one part in this many of a thread's time.
 const BUDGET: u64 = 4;
+/// A thread whose registers are the same at this many signals in a row is not getting to run.
+const STANDSTILL: u64 = 32;
 
 #[derive(Default)]
 pub struct Meter {
@@ -32,6 +34,9 @@ pub struct Meter {
     off_cpu: AtomicI64,
     last_cost: AtomicU64,
     resting_until: AtomicU64,
+    /// A digest of the registers at the last signal, and how many signals in a row have found the same.
+    registers: AtomicU64,
+    standstill: AtomicU64,
     lost: [AtomicU64; Loss::NAMES.len()],
 }
 
@@ -83,6 +88,14 @@ impl Meter {
     pub fn charge(&self, began: u64, ended: u64) {
         let cost = ended - began;
         self.resting_until.store(began + BUDGET * cost.min(self.last_cost.swap(cost, Relaxed)), Relaxed);
+    }
+
+    /// Notes a digest of the interrupted registers. True once for each standstill.
+    pub fn stands_still(&self, registers: u64) -> bool {
+        let repeats =
+            if self.registers.swap(registers, Relaxed) == registers { self.standstill.load(Relaxed) + 1 } else { 0 };
+        self.standstill.store(repeats % STANDSTILL, Relaxed);
+        repeats == STANDSTILL
     }
 
     pub fn is_over_budget(&self, now: u64) -> bool {

@@ -143,12 +143,16 @@ impl Timer {
     }
 
     pub fn tick_every(&self, interval: u64) {
-        let spec = |ns: u64| libc::timespec { tv_sec: (ns / 1_000_000_000) as _, tv_nsec: (ns % 1_000_000_000) as _ };
-        let first = clock::last_tick(clock::now(), interval) + interval;
-        let times = libc::itimerspec { it_interval: spec(interval), it_value: spec(first) };
-        // SAFETY: `times` is valid for the call, and the old value is not asked for.
-        unsafe { libc::syscall(libc::SYS_timer_settime, self.0, libc::TIMER_ABSTIME, &raw const times, 0_usize) };
+        set_timer(self.0, clock::last_tick(clock::now(), interval) + interval, interval);
     }
+}
+
+/// Makes the timer fire at `first`, and every `interval` from then on. Async-signal-safe.
+pub fn set_timer(id: c_int, first: u64, interval: u64) {
+    let spec = |ns: u64| libc::timespec { tv_sec: (ns / 1_000_000_000) as _, tv_nsec: (ns % 1_000_000_000) as _ };
+    let times = libc::itimerspec { it_interval: spec(interval), it_value: spec(first) };
+    // SAFETY: `times` is valid for the call, and the old value is not asked for.
+    unsafe { libc::syscall(libc::SYS_timer_settime, id, libc::TIMER_ABSTIME, &raw const times, 0_usize) };
 }
 
 impl Drop for Timer {
