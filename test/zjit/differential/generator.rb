@@ -136,7 +136,7 @@ module Differential
       when 13 then "[#{operand.call}, #{operand.call}]#{pick(".max", ".sum", ".last", "[b & 1]", ".fetch(b % 3)")}"
       when 14 then pick("\"<\#{#{operand.call}}>\".size", "{ k: #{operand.call} }[:k]", "#{operand.call}.abs")
       when 15 then "#{pick("options", "optional")}(#{Array.new(@random.rand(1..3)) { operand.call }.join(", ")})"
-      when 16 then pick("down(b % 16, #{operand.call})", "->(x) { x + c }.call(#{operand.call})")
+      when 16 then pick("down(b.to_i % 16, #{operand.call})", "->(x) { x + c }.call(#{operand.call})")
       else atom
       end
     end
