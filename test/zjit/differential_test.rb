@@ -21,8 +21,7 @@ class DifferentialTest < Minitest::Test
   private
 
   def caught?(sabotage, kind)
-    host = run_ruby!("print ZJIT::Lens.status[:host]", flags: %w[--zjit -rzjit/lens]).out
-    skip "skipped: the saboteur edits the attached host's code, and this Ruby's host is #{host}" if host != "attached"
+    skip "skipped: the saboteur edits the attached host's code, and this Ruby has the embedded one" if embedded_host?
     library = "#{tmpdir}/saboteur.so"
     assert_success run_command("cc", "-O2", "-shared", "-fPIC", "#{__dir__}/differential/saboteur.c", "-o", library)
     batch = Differential::Batch.new(threshold: 2, env: { "LD_PRELOAD" => library, "SABOTAGE" => sabotage })
