@@ -7,12 +7,13 @@ class CountersUnderRactorsTest < Minitest::Test
   include Oracle
 
   FLAGS = %w[--zjit-call-threshold=2 -W0].freeze
-  # The counts on line 1 are the same for every call, whatever interrupts its caller.
+  # The counts on line 1 are the same for every call, whatever interrupts its caller. The warm-up is a loop, which stays
+  # interpreted: only calls from the interpreter give a method its entry, and Ractors that race for that miss JIT code.
   WORK = <<~RUBY
     def leaf(n) = n.to_s
     def miss(a) = a + 1
     def work(n) = n.times { leaf(it); miss(1.5) }
-    def warm_up = 5.times { leaf(1); miss(1); work(0) }
+    def warm_up(n = 5) = ((leaf(1); miss(1); work(0)) while (n -= 1) >= 0)
     def in_ractors(count, n) = Array.new(count) { Ractor.new(n) { work(it) } }
   RUBY
 
