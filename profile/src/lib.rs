@@ -9,6 +9,7 @@
 //! ```
 
 mod builder;
+mod display;
 mod error;
 mod export;
 mod file;
@@ -18,10 +19,12 @@ mod names;
 mod output;
 mod report;
 mod summary;
+mod tree;
 mod validate;
 mod view;
 
 pub use builder::{Builder, Interner, fold};
+pub use display::NO_REASON;
 pub use error::Error;
 pub use export::Format;
 pub use file::{MAX_FILE_BYTES, VERSION};

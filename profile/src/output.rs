@@ -3,7 +3,7 @@
 use crate::{Error, Format, Profile};
 use std::fs::{self, Permissions};
 use std::io::{self, Write};
-use std::os::unix::fs::PermissionsExt;
+use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use tempfile::NamedTempFile;
 
@@ -40,20 +40,20 @@ impl Target {
             Ok(found) => {
                 // Refuses a folder or a read-only file with the system's own error.
                 fs::OpenOptions::new().write(true).open(path)?;
-                (fs::canonicalize(path)?, found.permissions())
+                (fs::canonicalize(path)?, Some(found.permissions()))
             }
-            Err(error) if error.kind() == io::ErrorKind::NotFound && names_a_file(path) => {
-                (path.to_owned(), Permissions::from_mode(0o666))
-            }
+            Err(error) if error.kind() == io::ErrorKind::NotFound && names_a_file(path) => (path.to_owned(), None),
             Err(error) => return Err(error),
         };
         let folder = path.parent().unwrap_or(Path::new(""));
+        let mode = permissions.as_ref().map_or(0o666, Permissions::mode);
         // tempfile would hide the errno of a failure inside a message, so the file is opened here.
-        let open = |draft: &Path| {
-            use std::os::unix::fs::OpenOptionsExt;
-            fs::OpenOptions::new().write(true).create_new(true).mode(permissions.mode()).open(draft)
-        };
+        let open = |draft: &Path| fs::OpenOptions::new().write(true).create_new(true).mode(mode).open(draft);
         let draft = tempfile::Builder::new().prefix(".zjit-lens").make_in(folder, open)?;
+        if let Some(permissions) = permissions {
+            // The umask has narrowed them. A file system without modes may refuse, and is still good to write to.
+            let _ = draft.as_file().set_permissions(permissions);
+        }
         Ok(Self::File(path, draft))
     }
 }

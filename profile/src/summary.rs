@@ -49,11 +49,9 @@ pub struct Summary {
 impl Summary {
     pub fn of(profile: &Profile) -> Self {
         let mut summary = Self { own: vec![SelfTime::default(); profile.functions.len()], ..Self::default() };
-        let mut weights = vec![0; profile.stacks.len()];
         for sample in &profile.samples {
             let (ns, state, leaf) =
                 (profile.weight_ns(sample), profile.context(sample).state, profile.leaf(sample.stack));
-            weights[sample.stack as usize] += ns;
             summary.states[state as usize] += ns;
             summary.all.add(state, leaf.tier, ns);
             summary.own[leaf.function as usize].add(state, leaf.tier, ns);
@@ -62,7 +60,8 @@ impl Summary {
                 *summary.causes.entry((cause, leaf.function)).or_default() += ns;
             }
         }
-        summary.total = profile.totals(&profile.inclusive(weights), profile.functions.len(), |frame| frame.function);
+        let inclusive = profile.inclusive(profile.by_stack(Profile::weight_ns));
+        summary.total = profile.totals(&inclusive, profile.functions.len(), |frame| frame.function);
         summary
     }
 
@@ -88,43 +87,6 @@ impl Profile {
             _ => None,
         });
         dearest_first(exits)
-    }
-
-    /// Adds to each stack's weight the weights of the stacks above it.
-    pub(crate) fn inclusive(&self, mut weights: Vec<u64>) -> Vec<u64> {
-        for (index, stack) in self.stacks.iter().enumerate().rev() {
-            if let Some(parent) = stack.parent {
-                weights[parent as usize] += weights[index];
-            }
-        }
-        weights
-    }
-
-    /// For each key, the weight of the stacks that hold it at least once: one depth-first pass, whatever the depth.
-    pub(crate) fn totals(&self, inclusive: &[u64], keys: usize, key: impl Fn(&Frame) -> u32) -> Vec<u64> {
-        let mut children = vec![Vec::new(); self.stacks.len()];
-        let mut work = Vec::new();
-        for (index, stack) in (0..).zip(&self.stacks) {
-            match stack.parent {
-                Some(parent) => children[parent as usize].push(index),
-                None => work.push((index, true)),
-            }
-        }
-        let (mut totals, mut open) = (vec![0; keys], vec![0_u32; keys]);
-        while let Some((stack, entering)) = work.pop() {
-            let key = key(self.leaf(stack)) as usize;
-            if !entering {
-                open[key] -= 1;
-                continue;
-            }
-            if open[key] == 0 {
-                totals[key] += inclusive[stack as usize];
-            }
-            open[key] += 1;
-            work.push((stack, false));
-            work.extend(children[stack as usize].iter().map(|&child| (child, true)));
-        }
-        totals
     }
 }
 

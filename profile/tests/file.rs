@@ -102,14 +102,14 @@ fn writing_replaces_the_file_and_leaves_no_draft() {
     assert_eq!(fs::read_dir(&folder).unwrap().count(), 0);
 
     fs::write(&path, "old").unwrap();
-    fs::set_permissions(&path, fs::Permissions::from_mode(0o600)).unwrap();
+    fs::set_permissions(&path, fs::Permissions::from_mode(0o662)).unwrap();
     std::os::unix::fs::symlink(&path, &link).unwrap();
     let reader = fs::File::open(&path).unwrap();
     example(1).write(&link, Format::Zlens).unwrap();
 
     assert_eq!(std::io::read_to_string(reader).unwrap(), "old");
     assert_eq!(Profile::load(&path).unwrap(), example(1));
-    assert_eq!(fs::metadata(&path).unwrap().permissions().mode() & 0o777, 0o600);
+    assert_eq!(fs::metadata(&path).unwrap().permissions().mode() & 0o777, 0o662);
     assert!(link.is_symlink());
     assert_eq!(fs::read_dir(&folder).unwrap().count(), 2);
 }

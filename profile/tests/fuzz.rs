@@ -51,7 +51,10 @@ fn damaged_files_are_refused_or_usable() {
         let Ok(profile) = Profile::decode(&bytes) else { continue };
         accepted += 1;
         for format in Format::ALL {
-            profile.export(format).unwrap();
+            match profile.export(format) {
+                Err(Error::TooLarge(why)) if format == Format::Firefox => assert!(why.contains("samples of one stack")),
+                result => drop(result.unwrap()),
+            }
         }
         report(&profile, None);
         report(&profile, Some("A#"));

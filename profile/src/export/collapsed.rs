@@ -1,25 +1,28 @@
 //! Collapsed stacks, as flamegraph.pl reads them: `root;leaf COUNT`. JIT frames end in `_[j]`, its mark for them.
 
 use crate::Interner;
+use crate::display::printable;
 use crate::model::*;
-use crate::view::printable;
 
 pub fn export(profile: &Profile) -> Vec<u8> {
     let mut names = Interner::default();
-    let (nodes, node_of) = profile.call_tree(|frame| {
+    let paths = profile.paths(|frame| {
         let mark = if matches!(frame.tier, Tier::Zjit | Tier::Yjit) { "_[j]" } else { "" };
-        names.intern(printable(&profile.function(frame).label).replace(';', ",") + mark)
+        names.intern(name(&profile.function(frame).label) + mark)
     });
-    let mut counts = vec![0; nodes.len()];
-    for sample in &profile.samples {
-        counts[node_of[sample.stack as usize] as usize] += profile.ticks(sample);
-    }
     let mut text = String::new();
-    for (node, count) in (0..).zip(counts).filter(|(_, count)| *count > 0) {
-        let mut path: Vec<&str> =
-            Stack::frames(&nodes, node).map(|name| names.rows()[name as usize].as_str()).collect();
-        path.reverse();
+    for (path, count) in paths {
+        let path: Vec<&str> = path.iter().map(|&name| names.rows()[name as usize].as_str()).collect();
         text += &format!("{} {count}\n", path.join(";"));
     }
     text.into_bytes()
+}
+
+/// The format has no escapes. A semicolon ends a frame, and a number after a space is read as a second count.
+fn name(label: &str) -> String {
+    let name = printable(label).replace(';', ",");
+    match name.rsplit_once(char::is_whitespace) {
+        Some((words, last)) if last.chars().all(|c| c.is_numeric() || c == '.') => format!("{words}_{last}"),
+        _ => name,
+    }
 }

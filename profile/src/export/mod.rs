@@ -63,12 +63,17 @@ impl Profile {
             Format::Zlens => self.encode()?,
             Format::Html => html::export(&view(false)?),
             Format::Pprof => pprof::export(&view(false)?),
-            Format::Firefox => firefox::export(&view(true)?),
+            Format::Firefox => firefox::export(&view(true)?)?,
             Format::Speedscope => speedscope::export(&view(true)?),
             Format::Collapsed => collapsed::export(&view(false)?),
             Format::Stackprof => stackprof::export(&view(false)?),
         })
     }
+}
+
+/// For a viewer that draws an axis of time, whether or not the samples have times.
+fn title(profile: &Profile, in_time: bool) -> String {
+    profile.headline() + if in_time { "" } else { "; not in order of time" }
 }
 
 fn to_json(value: &impl serde::Serialize) -> Vec<u8> {

@@ -2,6 +2,7 @@
 //! Samples are laid end to end, so idle time in a CPU profile takes no room.
 
 use crate::model::*;
+use crate::tree::depth_first;
 use serde::Serialize;
 use serde_json::{Value, json};
 
@@ -38,9 +39,10 @@ struct Event {
 
 pub fn export(profile: &Profile) -> Vec<u8> {
     let frames: Vec<Value> = (profile.functions.iter())
-        .map(|function| match &function.path {
-            Some(path) => json!({ "name": function.label, "file": path, "line": function.first_line }),
-            None => json!({ "name": function.label }),
+        .map(|function| match (&function.path, function.first_line) {
+            (Some(path), line @ 1..) => json!({ "name": function.label, "file": path, "line": line }),
+            (Some(path), 0) => json!({ "name": function.label, "file": path }),
+            (None, _) => json!({ "name": function.label }),
         })
         .collect();
     let (nodes, node_of) = profile.call_tree(|frame| frame.function);
@@ -63,7 +65,7 @@ pub fn export(profile: &Profile) -> Vec<u8> {
         threads.iter().map(of_thread).collect()
     };
     let in_time = profile.header.timeline.then(|| evented(&threads, MAX_EVENTS)).flatten();
-    let order = if in_time.is_some() { "" } else { "; not in order of time" };
+    let name = super::title(profile, in_time.is_some());
     let profiles = in_time.or_else(|| {
         let ranks = depth_first(&nodes);
         threads.iter_mut().for_each(|(_, samples)| samples.sort_by_key(|sample| ranks[node(sample) as usize]));
@@ -71,27 +73,11 @@ pub fn export(profile: &Profile) -> Vec<u8> {
     });
     super::to_json(&File {
         schema: "https://www.speedscope.app/file-format-schema.json",
-        exporter: "zjit-lens",
-        name: profile.headline() + order,
+        exporter: concat!("zjit-lens@", env!("CARGO_PKG_VERSION")),
+        name,
         shared: json!({ "frames": frames }),
         profiles: profiles.unwrap_or_default(),
     })
-}
-
-/// Each node's place in a depth-first order, in which every frame is opened once.
-fn depth_first(nodes: &[Stack]) -> Vec<u32> {
-    let mut sizes = vec![1; nodes.len()];
-    for (index, node) in nodes.iter().enumerate().rev() {
-        node.parent.into_iter().for_each(|parent| sizes[parent as usize] += sizes[index]);
-    }
-    let (mut ranks, mut next_child, mut next_root) = (Vec::new(), Vec::new(), 0);
-    for (node, size) in nodes.iter().zip(sizes) {
-        let next = node.parent.map_or(&mut next_root, |parent| &mut next_child[parent as usize]);
-        let rank = std::mem::replace(next, *next + size);
-        ranks.push(rank);
-        next_child.push(rank + 1);
-    }
-    ranks
 }
 
 /// Closes and opens frames to get from one stack to the next. A parent's index is below its children's, so the

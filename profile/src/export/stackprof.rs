@@ -13,14 +13,9 @@ struct Method {
 }
 
 pub fn export(profile: &Profile) -> Vec<u8> {
-    let mut own = vec![0; profile.stacks.len()];
-    let (mut all, mut gc) = (0, 0);
-    for sample in &profile.samples {
-        let ticks = profile.ticks(sample);
-        own[sample.stack as usize] += ticks;
-        all += ticks;
-        gc += if profile.context(sample).state == State::Gc { ticks } else { 0 };
-    }
+    let own = profile.by_stack(Profile::ticks);
+    let in_gc = profile.samples.iter().filter(|sample| profile.context(sample).state == State::Gc);
+    let (all, gc) = (own.iter().sum(), in_gc.map(|sample| profile.ticks(sample)).sum());
     let inclusive = profile.inclusive(own.clone());
     let totals = profile.totals(&inclusive, profile.functions.len(), |frame| frame.function);
 
@@ -41,46 +36,54 @@ pub fn export(profile: &Profile) -> Vec<u8> {
 
     let mut out = Marshal::new();
     let missed = profile.header.dropped.values().fold(0, |sum, &count| count.saturating_add(sum));
-    out.hash(8).symbol("version").float("1.2").symbol("mode").symbol(profile.header.mode.name());
+    out.hash(9).symbol("version").float("1.2").symbol("mode").symbol(profile.header.mode.name());
     out.symbol("interval").integer(profile.header.interval_ns / 1000).symbol("samples").integer(all);
     out.symbol("gc_samples").integer(gc).symbol("missed_samples").integer(missed);
-    out.symbol("frames").hash(methods.len());
+    out.symbol("metadata").hash(0).symbol("frames").hash(methods.len());
     for (index, (function, method)) in profile.functions.iter().zip(&methods).enumerate() {
-        out.integer(id(index as u32)).hash(7).symbol("name").string(&function.label);
-        out.symbol("file").string(function.path.as_deref().unwrap_or("<cfunc>"));
+        describe(function, method, totals[index], out.integer(id(index as u32)));
+    }
+    raw(profile, out.symbol("raw"));
+    out.0
+}
+
+/// stackprof leaves out what a method lacks, and its reports rely on that: without lines they would list a whole file.
+fn describe(function: &Function, method: &Method, total: u64, out: &mut Marshal) {
+    let has @ [line, edges, lines] = [function.first_line > 0, !method.callees.is_empty(), !method.lines.is_empty()];
+    out.hash(4 + has.into_iter().filter(|&has| has).count()).symbol("name").string(&function.label);
+    out.symbol("file").string(function.path.as_deref().unwrap_or("<cfunc>"));
+    out.symbol("total_samples").integer(total).symbol("samples").integer(method.own);
+    if line {
         out.symbol("line").integer(function.first_line.into());
-        out.symbol("total_samples").integer(totals[index]).symbol("samples").integer(method.own);
+    }
+    if edges {
         out.symbol("edges").hash(method.callees.len());
         for (&callee, &count) in &method.callees {
             out.integer(id(callee)).integer(count);
         }
+    }
+    if lines {
         out.symbol("lines").hash(method.lines.len());
         for (&line, &[total, own]) in &method.lines {
             out.integer(line.into()).array(2).integer(total).integer(own);
         }
     }
-    raw(profile, &own, out.symbol("raw"));
-    out.0
 }
 
 fn id(function: u32) -> u64 {
     u64::from(function) + 1
 }
 
-/// For each stack: its depth, its frames from the root, its count.
-fn raw(profile: &Profile, own: &[u64], out: &mut Marshal) {
-    let (nodes, node_of) = profile.call_tree(|frame| frame.function);
-    let mut counts = vec![0; nodes.len()];
-    node_of.iter().zip(own).for_each(|(&node, count)| counts[node as usize] += count);
-    let (mut items, mut length) = (Marshal(Vec::new()), 0);
-    for (node, count) in (0..).zip(counts).filter(|(_, count)| *count > 0) {
-        let path: Vec<u32> = Stack::frames(&nodes, node).collect();
-        items.integer(path.len() as u64);
-        for &function in path.iter().rev() {
-            items.integer(id(function));
+/// For each stack: its depth, its frames from the root, its count. `stackprof --flamegraph` joins only neighbours, so
+/// the order matters.
+fn raw(profile: &Profile, out: &mut Marshal) {
+    let paths = profile.paths(|frame| frame.function);
+    out.array(paths.iter().map(|(path, _)| path.len() + 2).sum());
+    for (path, count) in paths {
+        out.integer(path.len() as u64);
+        for function in path {
+            out.integer(id(function));
         }
-        items.integer(count);
-        length += path.len() + 2;
+        out.integer(count);
     }
-    out.array(length).0.extend(items.0);
 }

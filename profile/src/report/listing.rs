@@ -3,7 +3,7 @@
 use super::Report;
 use super::source::Sources;
 use super::text::{share, table, time};
-use crate::model::Frame;
+use crate::model::{Frame, Profile};
 use crate::summary::dearest_first;
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -15,10 +15,8 @@ impl Report<'_> {
         for frame in &profile.frames {
             lines.intern((frame.function, frame.line));
         }
-        let mut weights = vec![0; profile.stacks.len()];
-        profile.samples.iter().for_each(|sample| weights[sample.stack as usize] += profile.weight_ns(sample));
         let key = |frame: &Frame| lines.index_of(&(frame.function, frame.line)).unwrap_or_default();
-        let totals = profile.totals(&profile.inclusive(weights), lines.rows().len(), key);
+        let totals = profile.totals(&profile.inclusive(profile.by_stack(Profile::weight_ns)), lines.rows().len(), key);
 
         let mut methods: BTreeMap<u32, BTreeMap<u32, u64>> = BTreeMap::new();
         for (&(function, line), total) in lines.rows().iter().zip(totals) {

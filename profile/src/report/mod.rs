@@ -3,11 +3,11 @@
 mod diff;
 mod listing;
 mod source;
-pub(crate) mod text;
+mod text;
 
+use crate::display::{printable, short};
 use crate::model::*;
 use crate::summary::{SelfTime, Summary, dearest_first};
-use crate::view::short;
 use source::Sources;
 use std::collections::BTreeMap;
 use text::{percent, share, table, time};
@@ -51,15 +51,9 @@ impl Profile {
         );
         if !dropped.is_empty() {
             let reasons: Vec<_> = dropped.iter().map(|(reason, count)| format!("{count} {reason}")).collect();
-            line += &format!("; dropped: {}", crate::view::printable(&reasons.join(", ")));
+            line += &format!("; dropped: {}", printable(&reasons.join(", ")));
         }
         line
-    }
-}
-
-impl Site {
-    pub(crate) fn why(&self) -> &str {
-        self.reason.as_deref().or(self.counter.as_deref()).unwrap_or("run with --zjit-stats for the reason")
     }
 }
 

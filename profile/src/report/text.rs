@@ -1,6 +1,6 @@
 //! Numbers and tables for a terminal.
 
-use crate::view::printable;
+use crate::display::printable;
 
 pub fn time(ns: u64) -> String {
     match ns {

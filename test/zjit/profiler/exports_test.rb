@@ -93,6 +93,9 @@ class ProfilerExportsTest < Minitest::Test
     end
     assert_match(/\| +13 +\| +i \+= 1 while i < n/, read.call("--method", "exiting"))
     assert_match(/Object#nested;Object#hot \d+$/, read.call("--stackcollapse"))
+    frames = JSON.parse(read.call("--json"))["frames"].values
+    assert_equal %w[file name samples total_samples], frames.find { _1["name"] == ODD_LABEL }.keys.sort - ["edges"]
+    assert_empty(frames.flat_map(&:values).grep({}))
     %w[--callgrind --files --json --d3-flamegraph].each { assert_includes read.call(_1), "main.rb" }
   end
 

@@ -6,7 +6,7 @@ use super::recording::Data;
 use super::stack::{self, Frame as RawFrame};
 use super::stacks::Item;
 use zjit_lens_core::profiling::Tier as RawTier;
-use zjit_lens_profile::{Builder, Cause, Frame, Site, Tier, fold};
+use zjit_lens_profile::{Builder, Cause, Frame, NO_REASON, Site, Tier, fold};
 
 /// Methods and blocks that a recording may keep alive, beyond two for each name that it knows.
 const SPARE_CODES: usize = 1024;
@@ -77,7 +77,7 @@ unsafe fn cause(frame: &RawFrame, text: &mut Vec<u8>) -> Cause {
             Cause::CompileFailed(reason.unwrap_or(counter))
         }
         Some(site) => Cause::SideExit(site),
-        None if is(RawFrame::UNCOMPILABLE) => Cause::CompileFailed("run with --zjit-stats for the reason".into()),
+        None if is(RawFrame::UNCOMPILABLE) => Cause::CompileFailed(NO_REASON.into()),
         None if is(RawFrame::EXITED | RawFrame::RESUMED) => Cause::Unwound,
         // SAFETY: the caller's promise.
         None if is(RawFrame::COMPILED) || unsafe { loops::is_in_loop(frame) } => Cause::EnteredBeforeCompilation,
