@@ -20,7 +20,7 @@ module ZJIT
 
       def initialize(configuration)
         @configuration = configuration
-        @event_id = SecureRandom.hex(16)
+        @event_id = SecureRandom.uuid.delete("-")
         @started = false
         @lock = Mutex.new
       end
@@ -55,7 +55,7 @@ module ZJIT
         return lost(:sample_rate) unless @sampled
 
         profile = @profile or return {}
-        payload = Payload.new(profile, @configuration).to_h
+        payload = Payload.new(profile, @configuration).to_h(@active_thread_id)
         own = @active_thread_id.to_s
         return lost(:insufficient_data) if payload[:samples].count { |sample| sample[:thread_id] == own } < MIN_SAMPLES
 

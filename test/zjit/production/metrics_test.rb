@@ -88,6 +88,8 @@ class MetricsTest < Minitest::Test
     RUBY
     assert_match(%r{\A200 text/plain; version=0.0.4.*^# TYPE zjit_side_exit_total counter$}m, plain.join(" "))
     assert_match(%r{\A200 application/openmetrics-text.*^# TYPE zjit_side_exit counter$.*# EOF\n\z}m, strict.join(" "))
+    assert_match(/^# UNIT zjit_code_region_bytes bytes$.*^# UNIT zjit_compile_time_seconds seconds$/m, strict[2])
+    assert_equal [1], strict[2].scan(/^# TYPE (\S+)/).tally.values.uniq
     assert_equal [[200, ""], 405], [head.values_at(0, 2), post[0]]
   end
 

@@ -49,7 +49,7 @@ class SentryTest < Minitest::Test
     item = items.fetch("profile").fetch(0)
     assert_equal ["1", "ruby", thread, items.dig("transaction", 0, "event_id")],
                  [*item.values_at("version", "platform"), *item["transaction"].values_at("active_thread_id", "id")]
-    assert_match(/\A\h{32}\z/, item["event_id"])
+    assert_match(/\A\h{12}4\h{3}[89ab]\h{15}\z/, item["event_id"])
     assert_equal({ thread => { "name" => "main \"one\"\n<b>" } }, item.dig("profile", "thread_metadata"))
     assert_even item, 101
 
@@ -75,6 +75,19 @@ class SentryTest < Minitest::Test
       assert_equal ["Shop.#{name}"], stacks(item).flatten.map { _1["function"] }.uniq.grep(/\AShop/)
       assert_even item, 101
     end
+  end
+
+  def test_a_profile_too_large_for_sentry_keeps_only_its_own_thread
+    item = sentry(<<~RUBY)
+      payload = ZJIT::Lens::SentryProfiler.const_get(:Payload)
+      payload.send(:remove_const, :MAX_SAMPLES)
+      payload.const_set(:MAX_SAMPLES, 30)
+      3.times { Thread.new { sleep } }
+      transaction("pay") { Store::Shop.pay }
+      answer ITEMS["profile"][0]
+    RUBY
+    assert_equal [item.dig("transaction", "active_thread_id")], item.dig("profile", "thread_metadata").keys
+    assert_equal item.dig("profile", "samples"), own_samples(item)
   end
 
   def test_the_sdks_interval_sets_the_rate

@@ -107,6 +107,9 @@ impl<'a> Page<'a> {
             None => (name, "gauge"),
         };
         _ = writeln!(self.out, "# HELP {name} {help}\n# TYPE {name} {kind}");
+        if let Some((_, unit @ ("seconds" | "bytes"))) = name.rsplit_once('_').filter(|_| self.strict) {
+            _ = writeln!(self.out, "# UNIT {name} {unit}");
+        }
     }
 
     fn sample(&mut self, name: &str, labels: &[(&str, &str)], value: impl Display) {

@@ -9,6 +9,8 @@ module ZJIT
       class Payload
         # "block in A::B#c" is the function "block in B#c" of the module "A".
         LABEL = /\A(block (?:\(\d+ levels\) )?in )?(?:([[:word:]:]+)::)?(.*)/m
+        # Sentry rejects a profile of over 50 MB, and a sample takes about 80 bytes.
+        MAX_SAMPLES = 500_000
 
         def initialize(profile, configuration)
           @profile = profile
@@ -20,8 +22,9 @@ module ZJIT
           @files = {}
         end
 
-        def to_h
+        def to_h(own_thread_id)
           threads = @profile.threads.reject { |thread| thread.name == "zjit-lens" }
+          threads.select! { |thread| thread.id == own_thread_id } if @profile.sample_count > MAX_SAMPLES
           ids = threads.to_h { |thread| [thread.id, thread.id.to_s] }
           # Equal stacks are one object.
           stack_ids = Hash.new { |known, frames| known[frames] = stack_id(frames) }.compare_by_identity
