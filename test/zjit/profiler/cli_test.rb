@@ -56,6 +56,47 @@ class ProfilerCliTest < Minitest::Test
     assert_match(/sampled: YJIT/, result.err)
   end
 
+  def test_exec_keeps_what_was_recorded
+    %w[exec Kernel.exec Process.exec].each do |exec|
+      result = record("burn(50); #{exec}({ 'A' => 'b' }, 'echo $A; exit 3', chdir: '/')", "-o", "a.zlens")
+      assert_equal [3, "b\n"], [result.status.exitstatus, result.out]
+      assert_includes result.err, "wrote #{tmpdir}/a.zlens"
+      assert_includes report("a.zlens", "-n", "1000"), "Object#burn"
+      File.delete("#{tmpdir}/a.zlens")
+    end
+  end
+
+  def test_each_ruby_of_a_chain_of_execs_has_a_file_and_the_last_has_the_name
+    assert_success record(<<~'RUBY', "-o", "a.folded")
+      turn = ARGV.fetch(0, 1).to_i
+      eval "def turn#{turn} = burn(50); turn#{turn}"
+      exec(RbConfig.ruby, $0, (turn + 1).to_s) if turn < 3
+    RUBY
+    turns = Dir["#{tmpdir}/a.*"].to_h { [File.basename(_1).sub(/\d+/, "PID"), File.read(_1).scan(/turn\d/).uniq] }
+    assert_equal({ "a.PID-1.folded" => %w[turn1], "a.PID-2.folded" => %w[turn2], "a.folded" => %w[turn3] }, turns)
+  end
+
+  def test_an_exec_that_fails_leaves_one_whole_profile
+    assert_success record(<<~RUBY, "-o", "a.zlens")
+      def first = burn(50)
+      def second = burn(50)
+      first
+      2.times { exec("./missing") rescue Errno::ENOENT }
+      second
+    RUBY
+    assert_equal ["a.zlens"], profiles
+    assert_equal %w[first second], report("a.zlens", "-n", "1000").scan(/Object#(first|second)  /).flatten.uniq.sort
+  end
+
+  def test_exec_in_a_fork_or_of_the_programs_own_adds_nothing_to_its_output
+    result = record(<<~RUBY, "-q", "-o", "a.zlens")
+      Process.wait(fork { $stderr.reopen($stdout); burn(20); exec("echo", "forked") })
+      def exec(text) = puts(text)
+      exec("own")
+    RUBY
+    assert_equal ["forked\nown\n", "zjit-lens: wrote #{tmpdir}/a.zlens\n", 2], [result.out, result.err, profiles.size]
+  end
+
   %w[INT TERM].each do |signal|
     define_method("test_#{signal}_keeps_what_was_recorded") do
       command = [RUBY, EXE, "record", "-o", "a.zlens", "--", *ruby("burn(50); warn :ready; sleep")]
@@ -86,8 +127,8 @@ class ProfilerCliTest < Minitest::Test
   end
 
   def test_diff_names_the_exit_that_went_away
-    record("step(1.5, 20_000_000)", "-o", "before.zlens")
-    record("step(1, 20_000_000)", "-o", "after.zlens")
+    record("step(1.5, 80_000_000)", "-o", "before.zlens")
+    record("step(1, 80_000_000)", "-o", "after.zlens")
     changes = assert_success(run_cli("diff", "before.zlens", "after.zlens")).out
     assert_match(/^ +-.* \d\.\d% +(100\.0|9\d\.\d)%  Object#step$/, changes)
     assert_match(/^ +-.* 0\.0 ms  Object#step  main.rb:3$/, changes)

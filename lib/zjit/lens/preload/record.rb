@@ -4,6 +4,7 @@ require_relative "../../lens"
 require_relative "../counting"
 require_relative "../preload"
 require_relative "../run_output"
+require_relative "record/output"
 
 module ZJIT
   module Lens
@@ -11,38 +12,44 @@ module ZJIT
       # What `zjit-lens record` does inside each Ruby process.
       class Record
         class << self
-          def finish = @current&.finish
+          def current = (@current if Ractor.current == Ractor.main)
 
           def start
             output = RunOutput.claim or return
             @current = new(output, ENV.fetch("ZJIT_LENS_RECORD", "").split)
             # Registered before the program's own handlers, so it runs after them.
-            at_exit { finish }
-            [Kernel, Process].each { |owner| owner.singleton_class.prepend(ExitBang) }
-            Object.prepend(PrivateExitBang)
+            at_exit { current&.finish }
+            [Kernel, Process].each { |owner| owner.singleton_class.prepend(Endings) }
+            # Included, so that the program's own top-level methods of these names come first.
+            Object.include(PrivateEndings)
           rescue Error, ArgumentError, IndexError => e
             Preload.complain_once(e.message)
           end
         end
 
-        # `exit!` skips at_exit, and is how many servers' workers end.
-        module ExitBang
+        # The ways to end that skip at_exit.
+        module Endings
           def exit!(*)
-            Record.finish if Ractor.current == Ractor.main
+            Record.current&.finish
             super
+          end
+
+          # Up to here, `bundle exec` has run none of the program.
+          def exec(*)
+            Record.current&.checkpoint unless caller_locations(1, 1)&.first&.path&.end_with?("/bundler/cli/exec.rb")
+            super # typeprof:ignore
           end
         end
 
-        # The same, as a function.
-        module PrivateExitBang
-          include ExitBang
-          private :exit!
+        # The same, as functions.
+        module PrivateEndings
+          include Endings
+          private :exit!, :exec
         end
 
         # The settings are the mode, the rate, the format and the timeline, then flags.
         def initialize(output, settings)
-          @format = settings.fetch(2)
-          @output = output
+          @output = Output.new(output, settings.fetch(2))
           @quiet = settings.include?("quiet")
           Counting.enable unless settings.include?("keep-jit")
           timeline = { "true" => true, "false" => false }[settings.fetch(3)]
@@ -55,31 +62,36 @@ module ZJIT
 
           # An impatient second Ctrl-C must not lose what the first one kept.
           handler = Signal.trap("INT", "IGNORE")
-          profile = @recording.stop
-          news = save(profile, @output.path)
+          profile = @output.complete(@recording.stop)
+          path = @output.save(profile)
           Preload.to_stderr("\n#{profile.report}\n") if talks?
-          Preload.to_stderr("zjit-lens: #{news}\n")
+          Preload.to_stderr("zjit-lens: wrote #{path}\n") if path
         rescue Error, SystemCallError => e
-          Preload.to_stderr("zjit-lens: the profile could not be saved: #{e.message}\n")
+          give_up(e)
         ensure
           Signal.trap("INT", handler) if handler
         end
 
+        # Saves what there is and goes on, since `exec` can fail. A fork that is about to `exec` has often given its
+        # stderr to the command, so only the outermost Ruby says so.
+        def checkpoint
+          return unless @recording.running?
+
+          profile = @output.complete(@recording.rotate)
+          path = @output.save_before_exec(profile) if outermost? || profile.sample_count.positive?
+          Preload.to_stderr("zjit-lens: wrote #{path}\n") if path && outermost?
+        rescue Error, SystemCallError => e
+          give_up(e)
+        end
+
         private
 
-        # Forks and children only name their files.
-        def talks? = !@quiet && ENV.fetch(RunOutput::OWNER, nil) == Process.pid.to_s
+        def outermost? = ENV.fetch(RunOutput::OWNER, nil) == Process.pid.to_s
 
-        def save(profile, path)
-          profile.write(path, format: @format)
-          "wrote #{path}"
-        rescue Error, SystemCallError => e
-          why = e.is_a?(SystemCallError) ? Error.words(e) : e.message
-          spare = File.join(ENV.fetch("TMPDIR", "/tmp"), "zjit-lens-#{Random.urandom(6).unpack1("H*")}.zlens")
-          File.open(spare, "wx", 0o600).close
-          profile.write(spare)
-          "cannot write #{path}: #{why}; the profile is in #{spare}"
-        end
+        # Forks and children only name their files.
+        def talks? = !@quiet && outermost?
+
+        def give_up(error) = Preload.to_stderr("zjit-lens: the profile could not be saved: #{error.message}\n")
       end
     end
   end
