@@ -16,6 +16,11 @@ class WalkCrashTest < Minitest::Test
 
   def test_m_n_threads_that_end = assert_survives(:zjit, "thread_exit", env: { "RUBY_MN_THREADS" => "1" })
 
+  def test_the_recorder_lets_a_thread_run_when_signals_outlast_their_interval
+    program = "Recorder.sample(10_000_000) { 100_000.times { nil } }; p Recorder.taken.positive?"
+    assert_equal "true\n", run_ruby!(program, flags: lens_flags(:zjit, "test/zjit/walk/recorder.c")).out
+  end
+
   private
 
   def assert_survives(mode, name, **options)

@@ -29,7 +29,8 @@ static int thread_count, every_step;
 static volatile long budget, taken;
 static uintptr_t main_thread;
 static atomic_flag busy;
-static __thread struct { int number; uint32_t walk; struct vm_view vm; } this_thread __attribute__((tls_model("initial-exec")));
+static __thread struct { int number, signals; long row_began; uint32_t walk; struct vm_view vm; } this_thread
+    __attribute__((tls_model("initial-exec")));
 
 static uint32_t
 intern(int status, const zjit_lens_stack *stack)
@@ -91,6 +92,7 @@ static void
 create_timer(timer_t *timer)
 {
     struct sigevent event = {.sigev_notify = SIGEV_THREAD_ID, .sigev_signo = SIGPROF, ._sigev_un._tid = gettid()};
+    event.sigev_value.sival_ptr = timer;
     if (timer_create(CLOCK_MONOTONIC, &event, timer)) abort();
 }
 
@@ -177,11 +179,33 @@ static long interval_ns;
 static pid_t first_thread, latest_thread;
 static timer_t first_timer, latest_timer;
 
+enum { SIGNALS_IN_A_ROW = 64, REST_SHARE = 8 };
+
+/*
+ * Where a signal takes longer than the interval, the next is always pending and the thread never runs. So after each
+ * row of signals the timer rests for a share of the time that the row took, which is the cost of several signals.
+ */
+static void
+rest(timer_t timer)
+{
+    struct timespec time;
+    clock_gettime(CLOCK_MONOTONIC, &time);
+    long now = time.tv_sec * 1000000000 + time.tv_nsec;
+    if (this_thread.signals++ == 0) this_thread.row_began = now;
+    if (this_thread.signals < SIGNALS_IN_A_ROW) return;
+    long ns = interval_ns + (now - this_thread.row_began) / REST_SHARE;
+    timer_settime(timer, 0, &(struct itimerspec){{0, interval_ns}, {ns / 1000000000, ns % 1000000000}}, NULL);
+    this_thread.signals = 0;
+}
+
 static void
 on_timer(int signal, siginfo_t *info, void *ucontext)
 {
     zjit_lens_stack stack;
+    int saved_errno = errno;
     record(ucontext, 0, &stack);
+    rest(*(timer_t *)info->si_value.sival_ptr);
+    errno = saved_errno;
 }
 
 static void
@@ -210,8 +234,10 @@ sample(VALUE self, VALUE hz)
     budget = LONG_MAX;
     first_thread = gettid();
     start_timer(&first_timer);
-    rb_internal_thread_add_event_hook(on_resume, RUBY_INTERNAL_THREAD_EVENT_RESUMED, NULL);
+    rb_internal_thread_event_hook_t *hook = rb_internal_thread_add_event_hook(on_resume, RUBY_INTERNAL_THREAD_EVENT_RESUMED, NULL);
     rb_yield(Qnil);
+    rb_internal_thread_remove_event_hook(hook);
+    if (latest_thread) timer_delete(latest_timer);
     timer_delete(first_timer);
     budget = 0;
     return Qnil;
