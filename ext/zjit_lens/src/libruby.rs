@@ -15,10 +15,13 @@ unsafe extern "C" {
     pub static rb_vm_insn_name_base: c_char;
 
     pub fn rb_iseq_original_iseq(iseq: usize) -> *const usize;
+    pub fn rb_iseqw_to_iseq(wrapper: VALUE) -> usize;
     pub fn rb_objspace_each_objects(callback: EachPage, data: *mut c_void);
     fn rb_vm_lock_with_barrier(callback: unsafe extern "C" fn(*mut c_void) -> VALUE, data: *mut c_void) -> VALUE;
     pub fn rb_zjit_iseq_gen_entry_point(iseq: usize, for_exception: bool) -> usize;
     pub fn rb_zjit_parse_option(option: *const c_char) -> bool;
+    /// False from just before a call that runs without the GVL.
+    pub safe fn ruby_thread_has_gvl_p() -> c_int;
 
     // The primitives behind RubyVM::ZJIT. They ignore their first two arguments.
     pub fn rb_zjit_get_stats_file_path_p(ec: usize, receiver: VALUE) -> VALUE;

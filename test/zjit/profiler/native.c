@@ -11,8 +11,10 @@
 #include <sys/epoll.h>
 #include <sys/prctl.h>
 #include <sys/select.h>
+#include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/timerfd.h>
+#include <sys/uio.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -63,22 +65,39 @@ read_timer(long ms)
 {
     uint64_t count;
     int fd = timerfd_create(CLOCK_MONOTONIC, 0);
-    timerfd_settime(fd, 0, &(struct itimerspec){.it_value = {0, ms * 1000000}}, NULL);
+    timerfd_settime(fd, 0, &(struct itimerspec){.it_value = {ms / 1000, ms % 1000 * 1000000}}, NULL);
     int result = (int)read(fd, &count, sizeof count), error = errno;
     close(fd);
     errno = error;
     return result;
 }
 
+/* The same call on a socket with a timeout, which the kernel does not restart. Running out of time is success. */
+static int
+read_socket(struct timeval timeout)
+{
+    int fds[2];
+    char byte;
+    if (socketpair(AF_UNIX, SOCK_STREAM, 0, fds)) return -1;
+    setsockopt(fds[0], SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof timeout);
+    int result = (int)readv(fds[0], &(struct iovec){&byte, 1}, 1), error = errno;
+    close(fds[0]);
+    close(fds[1]);
+    errno = error;
+    return error == EAGAIN ? 0 : result;
+}
+
 static void *
 perform(void *data)
 {
     struct call *call = data;
+    struct timeval timeout = {call->ms / 1000, call->ms % 1000 * 1000};
     int result = !strcmp(call->name, "poll")        ? poll(NULL, 0, (int)call->ms)
-                 : !strcmp(call->name, "select")    ? select(0, NULL, NULL, NULL, &(struct timeval){0, call->ms * 1000})
+                 : !strcmp(call->name, "select")    ? select(0, NULL, NULL, NULL, &timeout)
                  : !strcmp(call->name, "nanosleep") ? nanosleep(&(struct timespec){0, call->ms * 1000000}, NULL)
                  : !strcmp(call->name, "deadline")  ? sleep_until(call->ms)
                  : !strcmp(call->name, "read")      ? read_timer(call->ms)
+                 : !strcmp(call->name, "readv")     ? read_socket(timeout)
                  : !strcmp(call->name, "epoll")     ? wait_in_epoll(call->ms)
                                                     : compute(call->ms);
     call->error = result < 0 ? errno : 0;
@@ -100,6 +119,37 @@ without_gvl(VALUE self, VALUE name, VALUE ms)
     struct call call = {rb_id2name(SYM2ID(name)), NUM2LONG(ms), 0};
     rb_thread_call_without_gvl(perform, &call, NULL, NULL);
     return INT2FIX(call.error);
+}
+
+struct target { pthread_t thread; long tid; stack_t signal_stack; };
+
+/* Sends SIGUSR1 once the target is blocked inside a handler, which is where the sampler finishes a call. */
+static void *
+interrupt(void *data)
+{
+    struct target *target = data;
+    char path[64];
+    snprintf(path, sizeof path, "/proc/self/task/%ld/syscall", target->tid);
+    for (uintptr_t sp = 0; sp - (uintptr_t)target->signal_stack.ss_sp >= target->signal_stack.ss_size; usleep(100)) {
+        FILE *file = fopen(path, "r");
+        if (fscanf(file, "%*d %*x %*x %*x %*x %*x %*x %lx", &sp) != 1) sp = 0;
+        fclose(file);
+    }
+    pthread_kill(target->thread, SIGUSR1);
+    return NULL;
+}
+
+/* Native.interrupted(name, ms) is with_gvl, with one signal sent during the call. */
+static VALUE
+interrupted(VALUE self, VALUE name, VALUE ms)
+{
+    struct target target = {pthread_self(), syscall(SYS_gettid), {0}};
+    pthread_t sender;
+    sigaltstack(NULL, &target.signal_stack);
+    pthread_create(&sender, NULL, interrupt, &target);
+    VALUE error = with_gvl(self, name, ms);
+    pthread_join(sender, NULL);
+    return error;
 }
 
 static VALUE
@@ -144,6 +194,7 @@ Init_native(void)
     VALUE native = rb_define_module("Native");
     rb_define_module_function(native, "with_gvl", with_gvl, 2);
     rb_define_module_function(native, "without_gvl", without_gvl, 2);
+    rb_define_module_function(native, "interrupted", interrupted, 2);
     rb_define_module_function(native, "block_signals", block_signals, 0);
     rb_define_module_function(native, "forbid_perf_events", forbid_perf_events, 0);
     rb_define_module_function(native, "define_compute", define_compute, 1);

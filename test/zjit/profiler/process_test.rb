@@ -23,6 +23,21 @@ class ProfilerProcessTest < Minitest::Test
     assert_equal Signal.list["TERM"], run_profiled("Process.kill(:TERM, $$); sleep").status.termsig
   end
 
+  # Ruby frees no object at the end of a process that was forked while a finalizer ran.
+  def test_nothing_is_sampled_while_the_vm_is_freed
+    skip "skipped: this kernel does not list timers" unless File.exist?("/proc/self/timers")
+    result = run_ruby!(<<~RUBY, flags: lens_flags(:zjit, "test/zjit/profiler/after_vm.c"))
+      ZJIT::Lens.start(mode: :wall, hz: 20_000)
+      began, forked = Array.new(2) { Queue.new }
+      finalizer = proc { began << 1; forked.pop }
+      collector = Thread.new { 100.times { ObjectSpace.define_finalizer(Object.new, finalizer) }; GC.start }
+      Thread.new { began.pop; 10.times { Process.wait(fork { report_after_vm }) }; forked.close }.join
+      collector.join
+      report_after_vm
+    RUBY
+    assert_equal ["0 timers, walker inactive, its own signal stack\n"] * 11, result.out.lines
+  end
+
   def test_no_late_signal_reaches_a_successor
     successor = "sleep 0.05; grep -E '^(SigPnd|ShdPnd|SigBlk)' /proc/self/status | grep -cv '0000000000000000'; exit 7"
     5.times do
@@ -66,7 +81,7 @@ class ProfilerProcessTest < Minitest::Test
     define_method("test_native_calls_that_do_not_retry_complete_#{mode}") do
       got = ask(<<~RUBY, native: true)
         recording = ZJIT::Lens.start(mode: :#{mode})
-        answer(%i[with_gvl without_gvl].product(%i[poll select nanosleep deadline epoll read]).map do |how, call|
+        answer(%i[with_gvl without_gvl].product(%i[poll select nanosleep deadline epoll read readv]).map do |how, call|
           began = wall_ns
           ["\#{call} \#{how}", Native.send(how, call, 30), (wall_ns - began) / 1e6]
         end)
@@ -92,6 +107,17 @@ class ProfilerProcessTest < Minitest::Test
       child = fork { loop { sleep 0.05; Process.kill("USR1", parent) } }
       ZJIT::Lens.profile { answer(Native.with_gvl(:poll, 60_000)) }
       Process.kill("KILL", child)
+    RUBY
+  end
+
+  # At this rate our next signal often comes before the thread has seen the result.
+  def test_no_interruption_by_someone_elses_signal_is_lost
+    skip "skipped: only x86-64 completes calls in the handler" unless RUBY_PLATFORM == "x86_64-linux"
+    skip "skipped: this kernel does not show system calls" unless File.exist?("/proc/self/syscall")
+    assert_equal [Errno::EINTR::Errno], ask(<<~RUBY, native: true)
+      trap("USR1") {}
+      ZJIT::Lens.start(hz: 20_000)
+      answer((%i[poll select epoll read readv] * 40).map { Native.interrupted(_1, 100_000) }.uniq)
     RUBY
   end
 

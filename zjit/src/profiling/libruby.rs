@@ -43,6 +43,7 @@ unsafe extern "C" {
     pub fn rb_mod_name(module: usize) -> usize;
     pub fn rb_profile_frames(start: c_int, limit: c_int, frames: *mut usize, lines: *mut c_int) -> c_int;
     pub fn rb_thread_current() -> usize;
+    pub fn ruby_vm_at_exit(hook: extern "C" fn(*mut c_void));
 }
 
 /// MMTk never says that it is collecting, and moves objects from threads of its own.

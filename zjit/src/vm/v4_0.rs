@@ -36,6 +36,10 @@ pub mod thread {
     pub const TOP_SELF_WITHIN: std::ops::Range<usize> = 208..288;
     /// Below `top_self`, `sched.context`: null unless the thread is an M:N thread.
     pub const COROUTINE_BELOW_TOP_SELF: usize = 32;
+    /// Above `top_self`, bit fields that begin with `status`.
+    pub const STATUS_ABOVE_TOP_SELF: usize = 16;
+    /// The bits of `status`, which are all set once the thread is killed.
+    pub const KILLED: u32 = 3;
 }
 
 /// `rb_iseq_t`.

@@ -1,15 +1,14 @@
 //! `ZJIT::Lens::Sampler`, the private module under `ZJIT::Lens::Recording`, which has checked the options.
 
 use super::recording::{Options, Recording};
-use super::store::{Store, Unnamed};
-use super::threads::{Parked, Thread};
+use super::store::Store;
+use super::threads::Thread;
 use super::{Sampler, finish, handler, hooks, loops, progress, ractors, signal, stack};
 use crate::profile::{Data, failure, text};
 use magnus::r_hash::ForEach;
 use magnus::rb_sys::{AsRawValue, FromRawValue};
 use magnus::value::ReprValue;
 use magnus::{Error, Module, Object, RHash, RModule, Ruby, Value, function};
-use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use zjit_lens_profile::{Mode, Tags};
 
@@ -70,25 +69,8 @@ fn is_adopting() -> bool {
     Sampler::active().is_some_and(|sampler| sampler.lock().departed.is_some())
 }
 
-/// `runnable` is Ruby's status "run". A thread that has passed a hook since is known better already.
 fn adopt(thread: Value, tid: Option<libc::pid_t>, runnable: bool, same_ractor: bool) {
-    let thread = address(thread);
-    with_active(|store, now| {
-        if store.threads.contains_key(&thread) || store.departed.as_ref().is_none_or(|gone| gone.contains(&thread)) {
-            return;
-        }
-        let since = store.recordings.iter().map(|recording| recording.started).min().unwrap_or(now);
-        match tid {
-            Some(tid) if runnable && !same_ractor => drop(store.thread_resumed(thread, tid, now)),
-            _ => {
-                let tid = tid.filter(|&tid| store.natives.get(tid).is_none());
-                tid.into_iter().for_each(|tid| _ = store.natives.assign(tid, thread, now));
-                let (accounted, ready_at) = (store.last_tick(since), runnable.then_some(since));
-                let parked = Some(Parked { accounted, ready_at, tid, has_run: true });
-                store.threads.insert(thread, Thread { parked, ..Thread::default() });
-            }
-        }
-    });
+    with_active(|store, now| store.adopt(address(thread), tid, runnable, same_ractor, now));
 }
 
 fn adopted() {
@@ -133,17 +115,12 @@ fn take(ruby: &Ruby, id: u64, go_on: bool, pairs: Option<RHash>) -> Result<Optio
         let recording = store.recordings.remove(index);
         store.recordings.extend(go_on.then(|| Recording::new(id, recording.options, now)));
         let threads = recording.data.threads.iter().map(|thread| thread.object).collect();
-        let unnamed = Arc::new(Unnamed { codes: recording.data.stacks.codes.clone(), threads });
-        store.finished.push(Arc::clone(&unnamed));
-        Some((recording, unnamed, now))
+        let kept = store.keep(recording.data.stacks.codes.clone(), threads);
+        Some((recording, kept, now))
     });
-    let (Some((recording, unnamed, ended)), Some(sampler)) = (taken.flatten(), Sampler::current()) else {
-        return Ok(None);
-    };
-    // SAFETY: its code and threads are in `finished`. Naming a C method can let another Ractor collect.
-    let profile = unsafe { finish::profile(ruby, recording, ended, &tags) };
-    sampler.lock().finished.retain(|other| !Arc::ptr_eq(other, &unnamed));
-    Ok(Some(Data(profile?)))
+    let Some((recording, _kept, ended)) = taken.flatten() else { return Ok(None) };
+    // SAFETY: its code and threads are kept. Naming a C method can let another Ractor collect.
+    Ok(Some(Data(unsafe { finish::profile(ruby, recording, ended, &tags) }?)))
 }
 
 /// Ruby announces a thread before it creates it, and says no more if that fails. It would seem to wait for ever.
@@ -151,20 +128,18 @@ fn forget_failed_threads(ruby: &Ruby) -> Result<(), Error> {
     let Some(sampler) = Sampler::active() else { return Ok(()) };
     let mut store = sampler.lock();
     let threads = store.threads.iter().filter(|(_, thread)| thread.has_never_run()).map(|(&object, _)| object);
-    let kept = Arc::new(Unnamed { codes: Vec::new(), threads: threads.collect() });
-    store.finished.push(Arc::clone(&kept));
+    let threads = threads.collect();
+    let kept = store.keep(Vec::new(), threads);
     drop(store);
-    let result = kept.threads.iter().try_for_each(|&object| {
-        // SAFETY: `finished` keeps it alive and in place.
+    kept.threads.iter().try_for_each(|&object| {
+        // SAFETY: `kept` keeps it alive and in place.
         let alive: bool = finish::ask(ruby, unsafe { Value::from_raw(object as rb_sys::VALUE) }, "alive?")?;
         let mut store = sampler.lock();
         if !alive && store.threads.get(&object).is_some_and(Thread::has_never_run) {
             store.threads.remove(&object);
         }
         Ok(())
-    });
-    sampler.lock().finished.retain(|other| !Arc::ptr_eq(other, &kept));
-    result
+    })
 }
 
 fn discard(id: u64) {

@@ -1,9 +1,10 @@
-//! Where Ruby tells the sampler of threads, collections, forks and its own end.
+//! Where Ruby tells the sampler of threads, collections and forks.
 //!
 //! The hooks go in with the first profile and stay: a thread that is parked when the last profile ends has yet to let
 //! the signal through again.
 
-use super::{Sampler, clock, signal, stack};
+use super::{Sampler, clock, signal, stack, teardown};
+use crate::libruby::ruby_thread_has_gvl_p;
 use libc::{c_void, pid_t};
 use magnus::{DataTypeFunctions, Module, Ruby, TypedData, gc};
 use rb_sys::{
@@ -53,12 +54,9 @@ impl DataTypeFunctions for Anchor {
     }
 }
 
-/// Ruby frees it after the last `at_exit` block, and before it takes the VM apart.
 impl Drop for Anchor {
     fn drop(&mut self) {
-        if let Some(sampler) = Sampler::current() {
-            sampler.stop_all();
-        }
+        teardown::stop();
     }
 }
 
@@ -80,6 +78,7 @@ pub fn install(ruby: &Ruby) {
         );
         rb_sys::rb_add_event_hook(Some(on_gc), GC_ENTER | GC_EXIT, rb_sys::Qnil.into());
         libc::pthread_atfork(None, None, Some(in_forked_child));
+        teardown::watch();
     }
 }
 
@@ -129,10 +128,6 @@ unsafe extern "C" fn on_thread(event: rb_event_flag_t, data: *const rb_internal_
 /// An M:N thread whose wait ends as it begins runs on with no RESUMED, which on a busy machine is the rule. It waits
 /// only in Ruby's own code, which a signal does no harm.
 fn may_not_sleep() -> bool {
-    unsafe extern "C" {
-        /// False from just before a call that runs without the GVL.
-        safe fn ruby_thread_has_gvl_p() -> libc::c_int;
-    }
     ruby_thread_has_gvl_p() != 0
         && stack::running_here().is_some_and(|here| here.ractor_id != 1 || MAIN_IS_MANY_TO_MANY.load(Relaxed))
 }

@@ -2,6 +2,7 @@
 //! called once and loops for minutes is interpreted for another reason than being cold.
 
 use super::stack::Frame;
+use crate::libruby::rb_iseqw_to_iseq;
 use magnus::prelude::*;
 use magnus::rb_sys::AsRawValue;
 use magnus::{Error, RClass, Ruby, Value};
@@ -14,10 +15,6 @@ const EXAMPLE: &str = "a = nil; while a do end; until a do end; while true do a 
 
 /// The words that encode those instructions. They are addresses of machine code, which no operand is.
 static BRANCHES: OnceLock<Vec<isize>> = OnceLock::new();
-
-unsafe extern "C" {
-    fn rb_iseqw_to_iseq(wrapper: rb_sys::VALUE) -> usize;
-}
 
 pub fn learn(ruby: &Ruby) -> Result<(), Error> {
     if BRANCHES.get().is_none() {

@@ -27,6 +27,7 @@ mod signal;
 mod stack;
 mod stacks;
 mod store;
+mod teardown;
 mod threads;
 mod tick;
 
@@ -106,12 +107,6 @@ impl Sampler {
         drop(store);
         signal::hold(false);
         result
-    }
-
-    fn stop_all(&self) {
-        let mut store = self.lock();
-        store.recordings.clear();
-        self.retune(&mut store);
     }
 
     fn retune(&self, store: &mut Store) {

@@ -101,12 +101,6 @@ pub fn is_held() -> bool {
     HELD.get()
 }
 
-/// Throws away a signal that is pending on this thread. Async-signal-safe.
-pub fn discard_pending() {
-    // SAFETY: the set and the timeout are valid.
-    unsafe { libc::sigtimedwait(&only_ours(), null_mut(), &libc::timespec { tv_sec: 0, tv_nsec: 0 }) };
-}
-
 /// Runs `work` with every signal blocked, so that a thread which it starts never takes one that is meant for Ruby.
 pub fn with_all_blocked<T>(work: impl FnOnce() -> T) -> T {
     // SAFETY: all-zero bytes are an empty set, and the old mask is put back.

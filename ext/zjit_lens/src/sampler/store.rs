@@ -9,16 +9,16 @@ use super::stack::{self, Frame};
 use super::threads::Thread;
 use super::tick::{Losses, Tick};
 use rustc_hash::FxHashMap;
-use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, Weak};
 use zjit_lens_profile::Tags;
 
 /// Stands for walks made under the lock, which need no lane.
 pub const OWN_LANE: usize = LANES;
 
 /// Objects that stay marked while Ruby is asked about them, such as those of a recording that has ended.
-pub struct Unnamed {
-    pub codes: Vec<Frame>,
+pub struct Kept {
+    codes: Vec<Frame>,
     pub threads: Vec<usize>,
 }
 
@@ -27,7 +27,7 @@ pub struct Store {
     /// The shortest interval that a recording asks for; 0 when there is none.
     pub interval: u64,
     pub recordings: Vec<Recording>,
-    pub finished: Vec<Arc<Unnamed>>,
+    pub kept: Vec<Weak<Kept>>,
     /// By `Thread` object.
     pub threads: FxHashMap<usize, Thread>,
     /// Threads that have ended since sampling began, until the list of those that were there before it has come in.
@@ -99,6 +99,14 @@ impl Store {
         }
     }
 
+    /// `mark` covers these objects for as long as the result lives.
+    pub fn keep(&mut self, codes: Vec<Frame>, threads: Vec<usize>) -> Arc<Kept> {
+        let kept = Arc::new(Kept { codes, threads });
+        self.kept.retain(|other| other.strong_count() > 0);
+        self.kept.push(Arc::downgrade(&kept));
+        kept
+    }
+
     /// Keeps alive and in place every object that a sample refers to.
     ///
     /// # Safety
@@ -109,8 +117,8 @@ impl Store {
         // SAFETY: the caller's promise; nothing is sampled between this and the end of a collection.
         unsafe {
             stack::mark(&[], self.threads.keys().copied());
-            for unnamed in &self.finished {
-                stack::mark(&unnamed.codes, unnamed.threads.iter().copied());
+            for kept in self.kept.iter().filter_map(Weak::upgrade) {
+                stack::mark(&kept.codes, kept.threads.iter().copied());
             }
             for Recording { options, data, .. } in &self.recordings {
                 stack::mark(&data.stacks.codes, data.threads.iter().map(|thread| thread.object).chain(options.thread));

@@ -49,6 +49,24 @@ impl Store {
         self.threads.entry(thread).or_default().parked = Some(parked);
     }
 
+    /// Takes on a thread that was there before the sampler; `runnable` is Ruby's status "run". One that has passed a
+    /// hook since is known better already.
+    pub fn adopt(&mut self, thread: usize, tid: Option<pid_t>, runnable: bool, same_ractor: bool, now: u64) {
+        if self.threads.contains_key(&thread) || self.departed.as_ref().is_none_or(|gone| gone.contains(&thread)) {
+            return;
+        }
+        if let Some(tid) = tid.filter(|_| runnable && !same_ractor) {
+            return drop(self.thread_resumed(thread, tid, now));
+        }
+        let tid = tid.filter(|&tid| self.natives.get(tid).is_none());
+        if let Some(tid) = tid {
+            self.natives.assign(tid, thread, now);
+        }
+        let since = self.recordings.iter().map(|recording| recording.started).min().unwrap_or(now);
+        let (accounted, ready_at) = (self.last_tick(since), runnable.then_some(since));
+        self.threads.entry(thread).or_default().parked = Some(Parked { accounted, ready_at, tid, has_run: true });
+    }
+
     pub fn thread_ready(&mut self, thread: usize, now: u64) {
         if let Some(Thread { parked: Some(parked), .. }) = self.threads.get_mut(&thread) {
             parked.ready_at.get_or_insert(now);

@@ -44,6 +44,10 @@ impl Loss {
         "thread_running",
         "walker_inactive",
     ];
+
+    pub fn of(self, ns: u64) -> Losses {
+        std::array::from_fn(|index| if index == self as usize { ns } else { 0 })
+    }
 }
 
 impl From<Status> for Loss {
@@ -60,9 +64,3 @@ impl From<Status> for Loss {
 
 /// Time that no sample stands for, by `Loss`.
 pub type Losses = [u64; Loss::NAMES.len()];
-
-impl Loss {
-    pub fn of(self, ns: u64) -> Losses {
-        std::array::from_fn(|index| if index == self as usize { ns } else { 0 })
-    }
-}

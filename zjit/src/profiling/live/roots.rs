@@ -30,6 +30,7 @@ pub unsafe fn anchor() {
     unsafe {
         let object = libruby::rb_data_typed_object_wrap(0, std::ptr::dangling_mut(), &ANCHOR);
         libruby::rb_gc_register_mark_object(object);
+        libruby::ruby_vm_at_exit(note_shutdown);
     }
 }
 
@@ -84,6 +85,7 @@ extern "C" fn mark_retained(_: *mut c_void) {
 }
 
 /// The anchor is a root, so only the VM's shutdown frees it: after all Ruby code, and before the main thread is freed.
+/// A process that was forked while a finalizer ran frees no object, and gets here just before the VM is freed.
 extern "C" fn note_shutdown(_: *mut c_void) {
     RUNNING.store(std::ptr::null_mut(), Ordering::SeqCst);
 }

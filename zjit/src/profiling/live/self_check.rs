@@ -37,6 +37,7 @@ pub unsafe fn examine(host: Host) -> Result<Vm, &'static CStr> {
         gc: unsafe { Gc::find(this.vm) },
         thread_type: this.kind,
         coroutine_offset: this.coroutine_offset,
+        status_offset: this.status_offset,
         running_thread_offset: this.running_thread_offset,
         yjit_enabled: variable(c"rb_yjit_enabled_p"),
         zjit_entry: variable(c"rb_zjit_entry"),
@@ -55,6 +56,7 @@ struct Thread {
     ec: usize,
     vm: usize,
     coroutine_offset: usize,
+    status_offset: usize,
     running_thread_offset: usize,
 }
 
@@ -81,6 +83,7 @@ impl Thread {
             ec: context,
             vm,
             coroutine_offset: top_self - thread::COROUTINE_BELOW_TOP_SELF,
+            status_offset: top_self + thread::STATUS_ABOVE_TOP_SELF,
             running_thread_offset: ractor::RUNNING_THREAD_WITHIN.step_by(8).find(is_running)?,
         })
     }

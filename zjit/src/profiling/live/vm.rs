@@ -20,6 +20,8 @@ pub struct Vm {
     pub thread_type: usize,
     /// Of an M:N thread's coroutine, in `rb_thread_t`.
     pub coroutine_offset: usize,
+    /// Of the status, in `rb_thread_t`.
+    pub status_offset: usize,
     /// Of the thread that holds the GVL, in `rb_ractor_t`.
     pub running_thread_offset: usize,
     pub yjit_enabled: Option<&'static AtomicBool>,
@@ -86,6 +88,9 @@ impl Vm {
                 (ec, None, unmoved)
             }
         };
+        // Ruby says so before it frees a thread's stack. For the main thread, nothing else does in every process.
+        let status = MEMORY.half(stack.thread_id as usize, self.status_offset);
+        status.filter(|status| status & thread::KILLED != thread::KILLED).ok_or(Status::NoStack)?;
         let has_gvl = stack.flags & Stack::HAS_GVL != 0;
         let walker = Walker { memory: MEMORY, probe: Probe, code_map: &CODE_MAP, jit: self.jit(), has_gvl };
         stack.omitted = walker.walk(ec, registers, sink)?;
