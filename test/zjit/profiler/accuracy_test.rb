@@ -94,7 +94,7 @@ class ProfilerAccuracyTest < Minitest::Test
       def exits = RubyVM::ZJIT.stats(:side_exit_count).then { |before| yield; RubyVM::ZJIT.stats(:side_exit_count) - before }
       35.times { run }
       recording = ZJIT::Lens.start(hz: 10_000)
-      sampled = exits { 20.times { run } }
+      sampled = exits { 100.times { run } }
       answer(sampled:, samples: recording.stop.sample_count, plain: exits { 20.times { run } })
     RUBY
     assert_operator got[:samples], :>, 500
@@ -114,7 +114,7 @@ class ProfilerAccuracyTest < Minitest::Test
              methods: profile.samples.flat_map { labels(_1).grep(/#m\d/) }.uniq.size)
     RUBY
     assert_in_epsilon got[:due], got[:samples], 0.1
-    assert_operator got[:methods], :>, 850
+    assert_in_delta 1000, [got[:methods], 1000].min, 149
     skip "skipped in part: this kernel has no seccomp filters" unless got[:forbidden]
   end
 end

@@ -29,6 +29,7 @@ profile = ZJIT::Lens.profile(hz: 2000, out: "example.zlens") do
   nested(3)
 end
 
-own = profile.samples.select { _1.state == :running }.map { _1.frames[0].label }.tally
+# The exports show the other states as frames of their own.
+own = profile.samples.select { %i[running blocked].include?(_1.state) }.map { _1.frames[0].label }.tally
 total = profile.samples.flat_map { labels(_1).uniq }.tally
 answer(total.map { |label, count| [label, own.fetch(label, 0), count] })

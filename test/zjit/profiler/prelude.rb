@@ -18,6 +18,13 @@ def burn(ms)
   end
 end
 
+# A thread that is `stop?` may only be waiting for the GVL, with Ruby code still to run before it sleeps. Reading a
+# file gives up the GVL, so such a thread has moved on by the second look.
+def await_sleep(threads)
+  look = -> { threads.map { File.read("/proc/self/task/#{_1.native_thread_id}/status").scan(/^State.*|.*ctxt.*/) } }
+  Thread.pass until threads.all?(&:stop?) && (seen = look.call).all? { _1[0].include?("sleeping") } && seen == look.call
+end
+
 def labels(sample) = sample.frames.map(&:label)
 def total_ms(samples) = samples.sum(&:weight_ns) / 1e6
 

@@ -49,8 +49,16 @@ class ProfilerStacksTest < Minitest::Test
       counts = ask(<<~RUBY, jit:)
         answer(%w[env_escape continuation thread_exit].map do |name|
           load "#{ROOT}/test/zjit/cases/\#{name}.rb"
-          stop = cpu_ns + 200_000_000
-          ZJIT::Lens.profile(hz: 20_000) { run while cpu_ns < stop }.sample_count
+          recording = ZJIT::Lens.start(hz: 20_000)
+          # A slow machine drops samples at this rate, and gets more time.
+          samples = 0
+          50.times do
+            stop = cpu_ns + 200_000_000
+            run while cpu_ns < stop
+            break if (samples += recording.rotate.sample_count) > 2000
+          end
+          recording.discard
+          samples
         end)
       RUBY
       counts.each { assert_operator _1, :>, 2000 }

@@ -89,7 +89,7 @@ class ProfilerThreadsTest < Minitest::Test
     got = ask(<<~RUBY, native: true)
       reader, _writer = IO.pipe
       idle = [-> { sleep }, -> { reader.read }, -> { Queue.new.pop }].map { Thread.new(&_1) }
-      Thread.pass until idle.all?(&:stop?)
+      await_sleep(idle)
       profile = ZJIT::Lens.profile do
         burn(100)
         sleep 0.1
@@ -140,7 +140,7 @@ class ProfilerThreadsTest < Minitest::Test
 
   MODES.each_key do |jit|
     define_method("test_each_ractor_has_its_own_identity_and_stack_#{jit}") do
-      got = ask(<<~RUBY, jit:)
+      got = ask(<<~RUBY, jit:, flags: SKIP_TEARDOWN)
         def early = 100.times { burn(1); Array.new(2000) { [] } }
         def late = 100.times { burn(1); Array.new(2000) { [] } }
         def own = burn(100)
@@ -159,15 +159,16 @@ class ProfilerThreadsTest < Minitest::Test
   end
 
   def test_a_ractor_that_is_already_running_is_sampled
-    assert_operator ask(<<~RUBY), :>, 100
-      def endless = loop { burn(1) }
+    assert_operator ask(<<~RUBY, flags: SKIP_TEARDOWN), :>, 100
+      def endless(port) = loop { burn(50); port << wall_ns }
       port = Ractor::Port.new
-      Ractor.new(port) { _1 << :running; endless }
+      Ractor.new(port) { endless(_1) }
       port.receive
-      sleep 0.05
-      answer(under(ZJIT::Lens.profile(mode: :wall) { sleep 0.2 }, "Object#endless").size)
-      $stdout.flush
-      exit!(0)
+      profile = ZJIT::Lens.profile(mode: :wall) do
+        began = wall_ns
+        nil until port.receive > began + 200_000_000
+      end
+      answer(under(profile, "Object#endless").size)
     RUBY
   end
 end

@@ -7,6 +7,8 @@ module ProfilerHelper
   include CExtension
 
   PRELUDE = File.expand_path("../profiler/prelude.rb", __dir__)
+  # For programs with Ractors, whose threads are M:N threads.
+  SKIP_TEARDOWN = ["-r#{__dir__}/skip_teardown.rb"].freeze
   NATIVE = "test/zjit/profiler/native.c"
 
   # What the program gives to `answer`. With `native`, it has the module Native.
