@@ -35,7 +35,7 @@ class GemTest < Minitest::Test
   end
 
   def test_on_an_older_ruby_it_installs_without_rust
-    ruby = "#{tool(:conda, "ruby-3.4", "ruby=3.4")}/bin/ruby"
+    ruby = old_ruby
     assert_success install(ruby, { "CARGO" => "no-such-cargo" })
     assert_equal "none", assert_success(outside(ruby, "-rzjit-lens", "-e", "print ZJIT::Lens.status[:host]")).out
     assert_includes outside(ruby, "#{tmpdir}/gems/bin/zjit-lens", "doctor").out, "has no ZJIT"

@@ -4,8 +4,6 @@ require_relative "test_helper"
 require "zjit/lens/support"
 
 class InactiveTest < Minitest::Test
-  def old_ruby = @old_ruby ||= "#{tool(:conda, "ruby-3.4", "ruby=3.4")}/bin/ruby"
-
   def test_each_kind_of_ruby_is_told_what_to_use_instead
     served = { engine: "ruby", version: "4.0.2", platform: "x86_64-linux", patched: false }
     assert_nil ZJIT::Lens::Support.problem(**served)

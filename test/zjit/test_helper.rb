@@ -18,10 +18,10 @@ module TestHelper
 
   # Runs `code` (as the file main.rb) or `file`, and returns a Child::Result: out, err, status, json.
   # Nothing is implied: pass flags such as %w[--zjit-stats-quiet -rzjit/lens]. Options are those of Child.new.
-  def run_ruby(code = nil, file: nil, flags: [], args: [], **options)
+  def run_ruby(code = nil, file: nil, flags: [], args: [], ruby: RUBY, **options)
     file ||= write_file("main.rb", code)
     flags = ["-r#{__dir__}/support/skip_teardown.rb", *flags] if options.dig(:env, "RUBY_MN_THREADS") == "1"
-    run_command(RUBY, *flags, file, *args, **options)
+    run_command(ruby, *flags, file, *args, **options)
   end
 
   # Like run_ruby, and fails the test unless the program succeeds.
@@ -50,9 +50,15 @@ module TestHelper
     path
   end
 
-  # The folder of a tool from bin/setup. Where it cannot be had the test is skipped, except in CI.
-  def tool(...)
-    Tools.install(...)
+  # The folder of a tool from bin/setup.
+  def tool(*arguments) = installing { Tools.install(*arguments) }
+
+  # A Ruby that the lens cannot serve.
+  def old_ruby = "#{tool(:conda, "ruby-3.4", "ruby=3.4")}/bin/ruby"
+
+  # Where the tools that the block needs cannot be had, the test is skipped, except in CI.
+  def installing
+    yield
   rescue Tools::Unavailable => e
     ENV["CI"] ? raise : skip("skipped: #{e.message}")
   end

@@ -21,11 +21,9 @@ class WalkStackprofTest < Minitest::Test
   RUBY
 
   def profile(name, lens)
-    flags = ["--zjit", "-rjson", "-rzjit/lens", *Stackprof.flags]
+    flags = ["--zjit", "-rjson", "-rzjit/lens", *installing { Stackprof.flags }]
     result = run_ruby!(PROGRAM, flags:, args: ["#{__dir__}/cases/#{name}.rb"], env: { "ZJIT_LENS" => lens }).json
     result.tap { print "\n#{{ name:, lens:, **result }.to_json}\n" if ENV["WALK_REPORT"] == "1" }
-  rescue Tools::Unavailable => e
-    ENV["CI"] ? raise : skip("skipped: #{e.message}")
   end
 
   def test_a_leaf_called_after_a_c_method_no_longer_vanishes

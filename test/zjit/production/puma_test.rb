@@ -16,10 +16,7 @@ class PumaTest < Minitest::Test
   RUBY
 
   def test_under_load_each_worker_has_its_own_stats_and_profiles_and_report_merges_them
-    [PumaServer.load_path, PumaServer.wrk]
-  rescue Tools::Unavailable => e
-    ENV["CI"] ? raise : skip("skipped: #{e.message}")
-  else
+    installing { [PumaServer.load_path, PumaServer.wrk] }
     workers, served = serve
     assert_each_worker_counted_its_own(workers, served)
     %w[continuous requests].each do |kind|
