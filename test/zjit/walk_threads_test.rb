@@ -49,10 +49,14 @@ class WalkThreadsTest < Minitest::Test
     end
   end
 
+  # The main Ractor compiles `here` while the others wait. Ractors that race to compile it can finish before it is.
   def test_fibers_and_ractors_have_their_own_identity_and_stack
     main, fiber, *ractors = ask_client(<<~RUBY)
       def here = Client.walk(64)
-      ractors = Array.new(2) { Ractor.new { Array.new(100) { here }.last } }
+      ractors = Array.new(2) { Ractor.new { Ractor.receive && here } }
+      calls = 0
+      here while (calls += 1) <= 100
+      ractors.each { _1 << true }
       [here, Fiber.new { here }.resume, *ractors.map(&:value)]
     RUBY
 

@@ -57,6 +57,7 @@ class StatsApiTest < Minitest::Test
   def test_reset_leaves_no_count_and_no_site
     %w[on off].each do |lens|
       before, after, sites = evaluate(<<~RUBY, %w[--zjit-stats-quiet], env: { "ZJIT_LENS" => lens })
+        GC.disable
         40.times { work }
         before = RubyVM::ZJIT.stats
         RubyVM::ZJIT.reset_stats!

@@ -83,6 +83,7 @@ class CountersThroughControlTest < Minitest::Test
     RUBY
   end
 
+  # The lowest priority shortens a time slice to an eighth, so that no machine finishes a thread's work in one.
   def test_threads_that_preempt_each_other_lose_nothing
     run = record(<<~RUBY, flags: EAGER)
       Box = Struct.new(:value)
@@ -90,6 +91,7 @@ class CountersThroughControlTest < Minitest::Test
       def work(box, n) = n.times { read(box) }
       work(Box.new(1), 10)
       RubyVM::ZJIT.reset_stats!
+      Thread.current.priority = -3
       Array.new(4) { Thread.new { work(Box.new(1), 2_000_000) } }.each(&:join)
     RUBY
     calls = run.lines(/\A(send_fallback_|\w+_optimized_send_count\z)/).fetch(["Object#read", 2])
