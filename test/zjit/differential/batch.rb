@@ -17,8 +17,6 @@ module Differential
     # `kind` is :result, :count or :stack for a fault of the lens, :stock for one of ZJIT, or :generator.
     Finding = Data.define(:seed, :kind, :detail)
 
-    # Hash collisions and thread switches make stock runs differ now and then. A wrong count is wrong every time.
-    TRIES = 4
     OFF = { "ZJIT_LENS" => "off" }.freeze
 
     # What the lens ran, summed over the programs: some stats keys, and the distinct stacks that were checked.
@@ -76,14 +74,8 @@ module Differential
     def wrong_counts(seed, stock, counted)
       return "a function was skipped" if counted.stats[:lens_skipped_function_count]
 
-      theirs = [stock.counts]
-      ours = [counted.counts]
-      until theirs.intersect?(ours)
-        return "the lens counts #{(ours.last.to_a - theirs.last.to_a).first(4).to_h}" if ours.size == TRIES
-
-        theirs << stock([seed]).first.counts
-        ours << counting([seed]).first.counts
-      end
+      wrong = Oracle.differences(stock.counts, counted.counts) { (stock([seed]) + counting([seed])).map(&:counts) }
+      "stock and the lens count #{wrong.first(4).join(", ")}" if wrong.any?
     end
   end
 end

@@ -26,6 +26,25 @@ module Oracle
     end
   RUBY
 
+  # Ruby seeds its hashes anew in each process, and a chance collision makes it call `eql?` once more, so stock runs
+  # sometimes differ from each other. A wrong count is wrong in every run.
+  TRIES = 4
+
+  # How the lens's counts differ from stock's: in nothing, once any run of each has counted the same. The block gives
+  # the counts of one more run of each.
+  def self.differences(stock, lens)
+    stocks = [stock]
+    lenses = [lens]
+    until stocks.intersect?(lenses) || stocks.size == TRIES
+      stock, lens = yield
+      stocks << stock
+      lenses << lens
+    end
+    return [] if stocks.intersect?(lenses)
+
+    (stock.keys | lens.keys).filter_map { |key| "#{key}: #{stock[key]} != #{lens[key]}" if stock[key] != lens[key] }
+  end
+
   def record(code = nil, flags: [], lens: true, preload: true, env: {}, **options)
     output = "#{tmpdir}/oracle.dump"
     flags = ["--zjit-stats-quiet", *flags, *("-rzjit/lens" if preload), "-r#{write_file("recorder.rb", RECORDER)}"]
@@ -36,21 +55,16 @@ module Oracle
   end
 
   # Returns the run with the lens.
-  #
-  # Ruby seeds its hashes anew in each process, and a chance collision makes it call `eql?` once more, so stock runs
-  # sometimes differ from each other. Counts therefore get three tries; a wrong one is wrong in all of them.
-  def assert_exact(code = nil, skipped: 0, tries: 3, **options)
-    stock = record(code, lens: false, **options)
-    lens = record(code, **options)
+  def assert_exact(code = nil, skipped: 0, **options)
+    pair = lambda do
+      [record(code, lens: false, **options), record(code, **options)].tap do |stock, lens|
+        assert_equal stock.out, lens.out
+        assert_equal stock.err, lens.err if skipped.zero?
+      end
+    end
+    stock, lens = pair.call
 
-    assert_equal stock.out, lens.out
-    assert_equal stock.err, lens.err if skipped.zero?
-    return assert_exact(code, skipped:, tries: tries - 1, **options) if tries > 1 && stock.counts != lens.counts
-
-    ours = lens.counts
-
-    assert_empty(stock.counts.filter_map { |key, n| "#{key}: #{n} != #{ours[key]}" if n != ours[key] })
-    assert_equal stock.counts.keys.sort, lens.counts.keys.sort
+    assert_empty Oracle.differences(stock.counts, lens.counts) { pair.call.map(&:counts) }
     assert_operator lens.stats["zjit_insn_count"], :>, 0
     assert_equal skipped, lens.stats["lens_skipped_function_count"]
     assert_sites_add_up lens
