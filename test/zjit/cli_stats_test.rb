@@ -57,6 +57,18 @@ class CLIStatsTest < Minitest::Test
     assert_equal([70, 75], ["out.json", "out.#{pid}.json"].map { |name| exits(File.read("#{tmpdir}/#{name}")) })
   end
 
+  def test_an_old_file_is_replaced_although_it_is_dated_in_the_future
+    FileUtils.touch(write_file("out.json", "old"), mtime: Time.now + 3600)
+    assert_success stats("-o", "out.json", "--", RUBY, app)
+    assert_equal 70, exits(File.read("#{tmpdir}/out.json"))
+  end
+
+  def test_the_second_of_two_rubies_keeps_the_file_of_the_first
+    assert_success stats("-o", "out.json", "--", "sh", "-c", '"$0" "$1" && "$0" -e 1', RUBY, app)
+    assert_equal 70, exits(File.read("#{tmpdir}/out.json"))
+    assert_equal 1, Dir["#{tmpdir}/out.*.json"].size
+  end
+
   def test_with_yjit_on_it_says_so_and_the_program_runs
     skip "skipped: this Ruby has no YJIT" unless defined?(RubyVM::YJIT)
     result = assert_success(stats("--", RUBY, "--yjit", app("print 1")))

@@ -8,7 +8,7 @@ module ZJIT
     # Under `zjit-lens ... -- COMMAND` the owner is the outermost Ruby, unless an earlier one has written FILE.
     class RunOutput
       PATH = "ZJIT_LENS_OUTPUT"
-      STARTED = "ZJIT_LENS_OUTPUT_STARTED"
+      STAMP = "ZJIT_LENS_OUTPUT_STAMP"
       OWNER = "ZJIT_LENS_OUTPUT_OWNER"
 
       # Such a path may lead to a log that the program's own output goes to, so it is shared and appended to.
@@ -22,7 +22,7 @@ module ZJIT
         existed = File.exist?(path)
         File.open(path, File::WRONLY | File::CREAT).close unless File.pipe?(path)
         File.delete(path) unless existed || File.symlink?(path)
-        { PATH => path, STARTED => Time.now.to_f.to_s, OWNER => nil }
+        { PATH => path, STAMP => stamp(path), OWNER => nil }
       rescue SystemCallError => e
         raise Error, "cannot write #{path}: #{Error.words(e)}"
       end
@@ -30,24 +30,31 @@ module ZJIT
       # In a preload: nil if no file was asked for. A process keeps its claim across exec, as in `bundle exec`.
       def self.claim
         path = ENV.fetch(PATH, nil)
-        new(path, (ENV[OWNER] ||= Process.pid.to_s).to_i, ENV.fetch(STARTED, "0").to_f) if path
+        new(path, (ENV[OWNER] ||= Process.pid.to_s).to_i, ENV.fetch(STAMP, nil)) if path
       end
 
-      # Without a start time, what FILE already holds is overwritten.
-      def initialize(path, owner = Process.pid, started = Float::INFINITY)
+      # Tells one content of a file from the next, and is empty for none. The file's clock may be another machine's.
+      def self.stamp(path) = File.size?(path) ? "#{File.size(path)} #{File.mtime(path).to_r}" : ""
+
+      # Without the stamp that FILE had when the command started, whatever it holds is overwritten.
+      def initialize(path, owner = Process.pid, stamp = nil)
         @path = path
         @owner = owner
-        @started = started
+        @stamp = stamp
       end
 
       # Where this process should write now.
       def path
         return @path if @path.b.match?(DESCRIPTOR) || (File.exist?(@path) && !File.file?(@path))
-        return @path if Process.pid == @owner && !(File.size?(@path) && File.mtime(@path).to_f > @started)
+        return @path if Process.pid == @owner && !taken?
 
         extension = File.extname(@path)
         "#{@path.delete_suffix(extension)}.#{Process.pid}#{extension}"
       end
+
+      private
+
+      def taken? = !@stamp.nil? && ![@stamp, ""].include?(RunOutput.stamp(@path))
     end
   end
 end
