@@ -19,8 +19,10 @@ class CLIStatsTest < Minitest::Test
 
   def test_json_by_option_or_by_the_files_name
     assert_equal 70, exits(assert_success(stats("--json", "--", RUBY, app)).err)
-    assert_equal "", assert_success(stats("-o", "out.json", "--", RUBY, app)).err
-    assert_equal 70, exits(File.read("#{tmpdir}/out.json"))
+    %w[out.json OUT.JSON].each do |name|
+      assert_equal "", assert_success(stats("-o", name, "--", RUBY, app)).err
+      assert_equal 70, exits(File.read("#{tmpdir}/#{name}"))
+    end
   end
 
   def test_through_bundle_exec_with_a_gemfile_that_lacks_the_gem
@@ -51,9 +53,11 @@ class CLIStatsTest < Minitest::Test
     assert_match REPORTED, result.err
   end
 
-  def test_a_fork_writes_a_file_of_its_own
+  def test_a_fork_writes_a_file_of_its_own_and_names_it
     program = app("print Process.wait(fork { 5.times { double(1.0) } })")
-    pid = assert_success(stats("-o", "out.json", "--", RUBY, program)).out
+    result = assert_success(stats("-o", "out.json", "--", RUBY, program))
+    pid = result.out
+    assert_equal "zjit-lens: wrote #{tmpdir}/out.#{pid}.json\n", result.err
     assert_equal([70, 75], ["out.json", "out.#{pid}.json"].map { |name| exits(File.read("#{tmpdir}/#{name}")) })
   end
 

@@ -14,6 +14,9 @@ module ZJIT
       # Such a path may lead to a log that the program's own output goes to, so it is shared and appended to.
       DESCRIPTOR = %r{\A/(dev/(stdout|stderr)\z|(dev|proc/self)/fd/)}
 
+      # Whether a stats file of this name is for JSON.
+      def self.json?(path) = path.b.match?(/\.json\z/i)
+
       # In the CLI: refuses a path that cannot be written, and returns the environment for the command.
       def self.env(path)
         return { PATH => nil } unless path

@@ -30,7 +30,7 @@ module ZJIT
     class StatsFile
       def initialize(path)
         @output = RunOutput.new(path)
-        @json = File.extname(path).casecmp?(".json")
+        @json = RunOutput.json?(path)
         # Ruby has tried to create it at boot, and has said so if it could not.
         @complained = File.directory?(path) || !File.writable?(path)
       end

@@ -17,7 +17,7 @@ module ZJIT
         end
 
         def call(command)
-          format = @json || @out&.end_with?(".json") ? "json" : "text"
+          format = @json || RunOutput.json?(@out.to_s) ? "json" : "text"
           # The lens turns ZJIT on itself, together with the counters.
           env = { "ZJIT_LENS_STATS_FORMAT" => format, "RUBY_YJIT_ENABLE" => nil, "RUBY_ZJIT_ENABLE" => nil }
           launch(command, preload: "stats", env: env.merge(RunOutput.env(@out)))

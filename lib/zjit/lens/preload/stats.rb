@@ -28,6 +28,8 @@ module ZJIT
             return Preload.to_stderr(text) unless path
 
             File.write(path, text, mode: path.b.match?(RunOutput::DESCRIPTOR) ? "a" : "w")
+            # Under Rake, say, the work is in a child, and the file that was asked for has only Rake's own counts.
+            Preload.to_stderr("zjit-lens: wrote #{path}\n") unless path == ENV.fetch(RunOutput::PATH, nil)
           rescue SystemCallError => e
             Preload.to_stderr("zjit-lens: cannot write #{path}: #{Error.words(e)}\n#{text}")
           end
