@@ -5,7 +5,7 @@ require_relative "test_helper"
 # The command frame, and how it launches the user's command.
 class CLITest < Minitest::Test
   def test_help_and_version
-    assert_match(/^  stats +Run a command/, assert_success(run_cli("--help")).out)
+    [%w[--help], %w[help help]].each { assert_match(/^  stats +Run a command/, assert_success(run_cli(*_1)).out) }
     assert_includes assert_success(run_cli("help", "stats")).out, "--json"
     assert_match(/\Azjit-lens \d+\.\d+\.\d+\n\z/, assert_success(run_cli("--version")).out)
   end
@@ -26,6 +26,13 @@ class CLITest < Minitest::Test
     result = run_cli("stats", "--", "no such; program")
     assert_equal 127, result.status.exitstatus
     assert_equal "zjit-lens: cannot run no such; program: No such file or directory\n", result.err
+    assert_includes run_cli("stats", write_file("app.rb", "")).err, "put ruby before it"
+  end
+
+  def test_output_to_a_full_disk_is_a_failure
+    result = run_cli("--help", out: "/dev/full")
+    assert_equal ["zjit-lens: cannot write the output: No space left on device\n", 2],
+                 [result.err, result.status.exitstatus]
   end
 
   def test_an_unwritable_output_is_refused_before_the_command_runs

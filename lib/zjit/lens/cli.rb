@@ -19,21 +19,30 @@ module ZJIT
       }.freeze
 
       class << self
-        # Returns the exit status: 2 for a mistake in the arguments or an input that cannot be used.
+        # Returns the exit status: 2 for a mistake in the arguments, or an input or output that cannot be used.
         def run(argv)
           # A file name need not be text, and OptionParser raises on a broken string.
           name, *arguments = argv.map { |argument| argument.valid_encoding? ? argument : argument.b }
-          case name
-          when "help", "-h", "--help" then arguments.empty? ? say(usage) : run([arguments[0], "--help"])
-          when "-v", "--version" then say("zjit-lens #{VERSION}")
-          else command(name).run(arguments) # typeprof:ignore
-          end
+          # Ruby's own flush, at exit, ignores an error.
+          dispatch(name, arguments).tap { $stdout.flush } # typeprof:ignore
         rescue Error, OptionParser::ParseError => e
           Notice.say(e.message)
           e.is_a?(LaunchError) ? e.status : 2
+        rescue Errno::ENOSPC, Errno::EDQUOT => e
+          Notice.say("cannot write the output: #{Error.words(e)}")
+          2
         end
 
         private
+
+        def dispatch(name, arguments)
+          case name
+          when "help", "-h", "--help"
+            COMMANDS.key?(arguments[0]) ? command(arguments[0]).run(["--help"]) : say(usage)
+          when "-v", "--version" then say("zjit-lens #{VERSION}")
+          else command(name).run(arguments)
+          end
+        end
 
         def command(name)
           raise Error, "no command given\n\n#{usage}" unless name

@@ -37,7 +37,8 @@ module ZJIT
 
           exec({ **env, **preloading(preload) }, [command[0], command[0]], *command.drop(1)) # typeprof:ignore
         rescue SystemCallError => e
-          raise LaunchError, "cannot run #{command[0]}: #{Error.words(e)}"
+          hint = "; to run a script, put ruby before it" if command.fetch(0).end_with?(".rb")
+          raise LaunchError, "cannot run #{command[0]}: #{Error.words(e)}#{hint}"
         end
 
         def preloading(name)
