@@ -1,7 +1,6 @@
 # frozen_string_literal: true
 
 require_relative "../lens"
-require_relative "collector/archive"
 require_relative "notice"
 
 module ZJIT
@@ -106,3 +105,5 @@ module ZJIT
     end
   end
 end
+
+require_relative "collector/archive"

@@ -1,7 +1,6 @@
 # frozen_string_literal: true
 
 require_relative "collector"
-require_relative "middleware/route"
 
 module ZJIT
   module Lens
@@ -103,3 +102,5 @@ module ZJIT
     end
   end
 end
+
+require_relative "middleware/route"

@@ -2,6 +2,7 @@
 
 module ZJIT
   # The integrations load when they are first named, also on a Ruby where the lens is inactive.
+  # Each file requires its parts last: before the class is defined, reopening it would autoload the file again.
   module Lens
     autoload :Collector, "#{__dir__}/collector"
     autoload :Metrics, "#{__dir__}/metrics"

@@ -3,8 +3,6 @@
 require "securerandom"
 require_relative "../lens"
 require_relative "notice"
-require_relative "sentry_profiler/deadline"
-require_relative "sentry_profiler/payload"
 
 module ZJIT
   module Lens
@@ -83,3 +81,6 @@ module ZJIT
     end
   end
 end
+
+require_relative "sentry_profiler/deadline"
+require_relative "sentry_profiler/payload"

@@ -118,6 +118,12 @@ class MiddlewareTest < Minitest::Test
     assert_match(/\Azjit-lens: on_request failed .*: no\\nstatsd \(RuntimeError\)\n\z/, result.err)
   end
 
+  def test_each_integration_loads_without_a_warning_by_name_or_by_file
+    { Collector: "collector", Metrics: "metrics", Middleware: "middleware", SentryProfiler: "sentry_profiler" }
+      .flat_map { |name, file| ["require 'zjit/lens'; p ZJIT::Lens::#{name}", "require 'zjit/lens/#{file}'"] }
+      .each { |code| assert_empty run_ruby!(code, flags: %w[-w]).err, code }
+  end
+
   def test_bad_options_are_refused_at_boot
     options = { sample_rate: 5, request_hz: 0, hz: 1.5, mode: :fast, every: 0, max_bytes: "1G", route: "x", ouput: "x" }
     messages = ask(<<~RUBY)
