@@ -32,6 +32,15 @@ class InactiveTest < Minitest::Test
     assert_equal ["cannot profile: #{status["reason"]}"] * 2, errors
   end
 
+  def test_enable_takes_stats_on_a_ruby_4_0_that_it_cannot_serve
+    result = run_ruby!(<<~RUBY, flags: %w[-w])
+      module ZJIT; module Lens; RUBY_PLATFORM = "arm64-darwin25"; end; end
+      require "zjit/lens"
+      p [RubyVM::ZJIT.enable(stats: true), RubyVM::ZJIT.enabled?, ZJIT::Lens.status[:host], ZJIT::Lens.last_profile]
+    RUBY
+    assert_equal ["[true, true, :none, nil]\n", ""], [result.out, result.err]
+  end
+
   def test_doctor_says_why
     result = run_command(old_ruby, EXE, "doctor")
     assert_equal 1, result.status.exitstatus

@@ -18,6 +18,7 @@ module ZJIT
       def with_tags(*, **) = yield
       def profile(**, &) = raise(Error, "cannot profile: #{Support.problem}")
       alias start profile
+      def last_profile = nil
       def openmetrics(**) = INACTIVE_METRICS.dup
 
       def count
@@ -26,6 +27,16 @@ module ZJIT
       end
 
       def stats_json = raise(Error, "no stats: #{Support.problem}")
+    end
+
+    # Ruby 4.0's own RubyVM::ZJIT.enable takes no keyword, and cannot turn counters on.
+    module EnableWithoutStats
+      def enable(**) = super() # typeprof:ignore
+    end
+    private_constant :EnableWithoutStats
+
+    if defined?(RubyVM::ZJIT) && RubyVM::ZJIT.method(:enable).parameters.empty?
+      RubyVM::ZJIT.singleton_class.prepend(EnableWithoutStats)
     end
   end
 end
