@@ -84,7 +84,7 @@ class ProfilerExportsTest < Minitest::Test
   def test_stackprof
     command = "#{tool(:"debian-source", "stackprof", "ruby-stackprof")}/bin/stackprof"
     counts = export_example("out.dump")
-    command = [RUBY, *Stackprof.flags, command, "out.dump"]
+    command = [RUBY, *installing { Stackprof.flags }, command, "out.dump"]
     read = ->(*flags) { assert_success(run_command(*command, *flags, chdir: tmpdir)).out }
     text = read.call("--text", "--limit", "100")
     LABELS.each do |label|

@@ -33,5 +33,3 @@ def ms_by(samples, &) = samples.group_by(&).transform_values { total_ms(_1) }
 
 # The samples with this method anywhere on the stack.
 def under(profile, label) = profile.samples.select { |sample| sample.frames.any? { _1.label == label } }
-
-def rss_kb = File.read("/proc/self/status")[/^VmRSS:\s*(\d+)/, 1].to_i

@@ -131,8 +131,7 @@ class ProfilerProcessTest < Minitest::Test
   end
 
   def test_stackprof_and_the_lens_both_work
-    tool(:"debian-source", "stackprof", "ruby-stackprof")
-    got = ask(<<~RUBY, flags: Stackprof.flags)
+    got = ask(<<~RUBY, flags: installing { Stackprof.flags })
       answer(%i[cpu wall].map do |mode|
         theirs = nil
         ours = ZJIT::Lens.profile { theirs = StackProf.run(mode:, interval: 10_000) { burn(300) } }

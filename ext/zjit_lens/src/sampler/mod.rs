@@ -25,7 +25,7 @@ mod recording;
 mod restart;
 mod signal;
 mod stack;
-mod stacks;
+mod stack_table;
 mod store;
 mod teardown;
 mod threads;

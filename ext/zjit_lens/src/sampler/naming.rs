@@ -4,7 +4,7 @@
 use super::loops;
 use super::recording::Data;
 use super::stack::{self, Frame as RawFrame};
-use super::stacks::Item;
+use super::stack_table::Item;
 use zjit_lens_core::profiling::Tier as RawTier;
 use zjit_lens_profile::{Builder, Cause, Frame, NO_REASON, Site, Tier, fold};
 

@@ -2,7 +2,7 @@
 
 use super::clock;
 use super::stack::Frame;
-use super::stacks::Stacks;
+use super::stack_table::Stacks;
 use super::tick::{Losses, Tick};
 use rustc_hash::{FxHashMap, FxHashSet};
 use zjit_lens_profile::{Builder, Context, Interner, Mode, Sample, Tags, fold};
