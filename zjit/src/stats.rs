@@ -3,8 +3,11 @@
 //! The host keeps one [`Stats`] behind its lock. It adds each folded function, emits increments of the slots that it
 //! gets back, and reads only while no function is between two calls.
 
+mod by_address;
+mod column;
 mod json;
 mod keys;
+mod ranks;
 mod reasons;
 mod report;
 mod sections;
@@ -12,6 +15,7 @@ mod sites;
 mod snapshot;
 mod totals;
 
+pub use by_address::ByAddress;
 pub use keys::{Kind, LENS_KEYS, exit_name, members_of, sum_of};
 pub use reasons::reason;
 pub use sites::{Place, Site};

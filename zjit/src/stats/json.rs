@@ -1,6 +1,6 @@
 //! A snapshot as JSON, in the format that docs/counters.md describes. The core can use no JSON library.
 
-use super::{Kind, Snapshot, Value, reason};
+use super::{ByAddress, Kind, Snapshot, Value, reason};
 use std::fmt::{self, Write};
 
 const FORMAT_VERSION: u32 = 1;
@@ -26,23 +26,35 @@ impl Snapshot {
             }
         }
         out.push_str("\n},\n\"sites\":[");
+        let (mut texts, mut endings) = (ByAddress::default(), ByAddress::default());
+        let mut write_text = |out: &mut String, name, text| {
+            out.push_str(name);
+            out.push_str(texts.entry(text, |text| Text(text).to_string()));
+        };
         for (index, site) in self.sites.iter().enumerate() {
-            write!(out, "{}\n{{\"counter\":{},\"count\":{},", comma(index), Text(&site.counter), site.count)?;
+            out.push_str(comma(index));
+            write_text(out, "\n{\"counter\":", &site.counter);
+            write!(out, r#","count":{}"#, site.count)?;
             match &site.place {
-                Some(at) => {
-                    write!(out, r#""label":{},"path":{},"line":{},"#, Text(&at.label), Text(&at.path), at.line)?
+                Some(place) => {
+                    write_text(out, r#","label":"#, &place.label);
+                    write_text(out, r#","path":"#, &place.path);
+                    write!(out, r#","line":{}"#, place.line)?;
                 }
-                None => out.push_str(r#""label":null,"path":null,"line":null,"#),
+                None => out.push_str(r#","label":null,"path":null,"line":null"#),
             }
-            write!(out, r#""kind":"{}","reason":"#, Kind::of(&site.counter).unwrap_or(Kind::Other).name())?;
-            match reason(&site.counter) {
-                Some(reason) => write!(out, "{}}}", Text(reason))?,
-                None => out.push_str("null}"),
-            }
+            out.push_str(endings.entry(&site.counter, ending));
         }
         out.push_str("\n]}\n");
         Ok(())
     }
+}
+
+/// The members of a site that follow from its counter, and its closing brace.
+fn ending(counter: &str) -> String {
+    let kind = Kind::of(counter).unwrap_or(Kind::Other).name();
+    let reason = reason(counter).map_or("null".to_owned(), |reason| Text(reason).to_string());
+    format!(r#","kind":"{kind}","reason":{reason}}}"#)
 }
 
 fn comma(index: usize) -> &'static str {

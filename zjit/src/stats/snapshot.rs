@@ -1,7 +1,7 @@
 //! All counters and sites at one moment: what the report, the JSON and `ZJIT::Lens.sites` are made from.
 
-use super::{Kind, Site};
-use std::cmp::Reverse;
+use super::ranks::merge_and_rank;
+use super::{ByAddress, Kind, Site};
 use std::collections::HashMap;
 use std::sync::Arc;
 
@@ -21,24 +21,19 @@ pub struct Snapshot {
 impl Snapshot {
     /// Merges the sites of one counter and place, and gives whatever part of a total has no site one without a place.
     pub fn new(counters: Vec<(Arc<str>, Value)>, sites: Vec<Site>) -> Snapshot {
-        let mut placed: HashMap<Arc<str>, u64> = HashMap::new();
-        let mut merged = HashMap::with_capacity(sites.len());
-        for site in sites {
-            *placed.entry(site.counter.clone()).or_default() += site.count;
-            *merged.entry((site.counter, site.place)).or_default() += site.count;
-        }
-        for (key, value) in &counters {
-            let &Value::Count(total @ 1..) = value else { continue };
-            let rest = total.saturating_sub(placed.get(key).copied().unwrap_or(0));
-            if rest > 0 && Kind::of(key).is_some() {
-                merged.insert((key.clone(), None), rest);
-            }
-        }
-        let mut sites: Vec<_> =
-            merged.into_iter().map(|((counter, place), count)| Site { counter, count, place }).collect();
-        sites.sort_unstable_by(|a, b| {
-            (Reverse(a.count), &a.place, &a.counter).cmp(&(Reverse(b.count), &b.place, &b.counter))
-        });
+        let mut placed = ByAddress::default();
+        sites.iter().for_each(|site| *placed.entry(&site.counter, |_| 0) += site.count);
+        let mut sums: HashMap<&str, u64> = HashMap::new();
+        placed.iter().for_each(|(counter, count)| *sums.entry(counter).or_default() += *count);
+        let rests: Vec<_> = counters
+            .iter()
+            .filter_map(|(key, value)| {
+                let &Value::Count(total @ 1..) = value else { return None };
+                let count = total.saturating_sub(sums.get(&**key).copied().unwrap_or(0));
+                (count > 0 && Kind::of(key).is_some()).then(|| Site { counter: key.clone(), count, place: None })
+            })
+            .collect();
+        let sites = merge_and_rank(sites.into_iter().chain(rests).collect());
         Snapshot { counters, sites }
     }
 

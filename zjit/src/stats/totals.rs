@@ -3,40 +3,33 @@
 //! The weights are worked out at the first read after a function is added, which keeps that work out of compilation,
 //! and for an exit only once it has fired, which most never do.
 
-use super::{ALL_EXITS_SLOT, ExitId, FunctionId, Stats, push_snugly};
+use super::column::Column;
+use super::{ALL_EXITS_SLOT, ExitId, FunctionId, Stats};
 use crate::heap_bytes;
 use crate::ir::Counter;
 
-#[derive(Clone, Copy)]
-struct Term {
-    slot: u32,
-    weight: i32,
-}
-
 #[derive(Default)]
 pub(super) struct Totals {
-    /// The terms of each counter.
-    columns: Vec<Vec<Term>>,
+    /// By `Counter`.
+    columns: Vec<Column>,
     linked_functions: usize,
-    /// The exits that have their terms, in order.
+    /// The exits that have their weights, in order.
     linked_exits: Vec<u32>,
 }
 
 impl Totals {
-    fn add(&mut self, counter: Counter, slot: u32, mut weight: i64) {
+    fn add(&mut self, counter: Counter, slot: u32, weight: i64) {
         let index = usize::from(counter.0);
         if index >= self.columns.len() {
-            self.columns.resize_with(index + 1, Vec::new);
+            self.columns.resize_with(index + 1, Column::default);
         }
-        while weight != 0 {
-            let part = weight.clamp(i32::MIN.into(), i32::MAX.into());
-            push_snugly(&mut self.columns[index], Term { slot, weight: part as i32 });
-            weight -= part;
-        }
+        self.columns[index].add(slot, weight);
     }
 
     pub fn heap_bytes(&self) -> usize {
-        heap_bytes(&self.columns) + self.columns.iter().map(heap_bytes).sum::<usize>() + heap_bytes(&self.linked_exits)
+        heap_bytes(&self.columns)
+            + self.columns.iter().map(Column::heap_bytes).sum::<usize>()
+            + heap_bytes(&self.linked_exits)
     }
 }
 
@@ -51,12 +44,7 @@ impl Stats {
         self.link_new_functions();
         self.link_new_exits();
         let stats = &*self;
-        move |counter| {
-            let terms = stats.totals.columns.get(usize::from(counter.0)).map_or(&[][..], Vec::as_slice);
-            terms
-                .iter()
-                .fold(0u64, |sum, term| sum.wrapping_add(stats.read(term.slot).wrapping_mul(term.weight as u64)))
-        }
+        move |counter| stats.totals.columns.get(usize::from(counter.0)).map_or(0, |column| column.total(stats.slots))
     }
 
     /// The exits that have fired since the process started, with their counts since the last reset.

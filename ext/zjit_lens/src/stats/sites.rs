@@ -4,9 +4,7 @@ use magnus::prelude::*;
 use magnus::rb_sys::{AsRawValue, FromRawValue, protect};
 use magnus::value::Lazy;
 use magnus::{Error, IntoValue, RArray, RClass, RModule, RStruct, Ruby, Symbol, Value, method};
-use std::collections::HashMap;
-use std::sync::Arc;
-use zjit_lens_core::stats::{Site, reason};
+use zjit_lens_core::stats::{ByAddress, Site, reason};
 
 static CLASS: Lazy<RClass> = Lazy::new(|ruby| {
     ruby.define_data(None, ("counter", "count", "label", "path", "line")).expect("the member names are valid")
@@ -26,9 +24,9 @@ pub fn to_ruby(ruby: &Ruby, sites: &[Site]) -> Result<RArray, Error> {
     let class = ruby.get_inner(&CLASS);
     let array = ruby.ary_new_capa(sites.len());
     // Each text becomes one object, which this Array keeps alive and finds again after a compaction.
-    let (objects, mut indexes) = (ruby.ary_new(), HashMap::new());
-    let mut object_for = |text: &Arc<str>, make: &dyn Fn(&str) -> Value| {
-        let index = *indexes.entry(Arc::as_ptr(text)).or_insert(objects.len());
+    let (objects, mut indexes) = (ruby.ary_new(), ByAddress::default());
+    let mut object_for = |text, make: &dyn Fn(&str) -> Value| {
+        let index = *indexes.entry(text, |_| objects.len());
         if index == objects.len() {
             objects.push(make(text))?;
         }
