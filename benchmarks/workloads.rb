@@ -9,8 +9,7 @@ require_relative "support/libraries"
 #   workload.call           # one iteration's result
 #   workload.checksum(50)   # of 50 iterations' results
 #
-# As a program, `bin/ruby benchmarks/workloads.rb [--no-gc] NAME [ITERATIONS]` prints the checksum. ZJIT's counters
-# repeat exactly only with the GC off, because finalizers interrupt JIT code at moments that vary from run to run.
+# As a program, `bin/ruby benchmarks/workloads.rb NAME [ITERATIONS]` prints the checksum.
 module Workloads
   REAL = %w[rails sinatra liquid kramdown sequel rouge rexml csv chunky_png matrix].freeze
   MICRO = %w[fib sieve exits dynamic_send].freeze
@@ -41,7 +40,6 @@ module Workloads
 end
 
 if $PROGRAM_NAME == __FILE__
-  GC.disable if ARGV.delete("--no-gc")
-  abort "usage: #{__FILE__} [--no-gc] #{Workloads::ALL.join("|")} [ITERATIONS]" unless Workloads::ALL.include?(ARGV[0])
+  abort "usage: #{__FILE__} #{Workloads::ALL.join("|")} [ITERATIONS]" unless Workloads::ALL.include?(ARGV[0])
   puts Workloads.load(ARGV[0]).checksum(Integer(ARGV[1] || 100))
 end

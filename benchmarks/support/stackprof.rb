@@ -4,12 +4,8 @@ require_relative "native_gem"
 
 # Unmodified stackprof, from Debian's source package, built for the running Ruby.
 module Stackprof
-  module_function
-
-  def source = Tools.install(:"debian-source", "stackprof", "ruby-stackprof")
-
   # The flags that make Ruby load it.
-  def flags
+  def self.flags
     folders = NativeGem.load_path("stackprof", "ruby-stackprof", sources: "ext/*/*.c", feature: "stackprof/stackprof")
     [*folders.map { |folder| "-I#{folder}" }, "-rstackprof"]
   end

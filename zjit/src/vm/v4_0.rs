@@ -17,7 +17,6 @@ pub mod ec {
     pub const VM_STACK: usize = 0;
     pub const VM_STACK_SIZE: usize = 8;
     pub const CFP: usize = 16;
-    pub const FIBER: usize = 40;
     pub const THREAD: usize = 48;
     pub const SERIAL: usize = 56;
     pub const RACTOR_ID: usize = 64;

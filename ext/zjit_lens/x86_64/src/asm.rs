@@ -105,10 +105,4 @@ impl Asm {
     pub(crate) fn go_to_caller(&mut self) -> &mut Asm {
         self.raw(&[0x49, 0x83, 0xc5, cfp::SIZE as u8])
     }
-
-    /// Pads with `int3`.
-    pub fn align(&mut self, alignment: usize) -> &mut Asm {
-        self.bytes.resize(self.here().next_multiple_of(alignment) - self.base, 0xcc);
-        self
-    }
 }
