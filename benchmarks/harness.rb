@@ -49,6 +49,13 @@ module Bench
       abort "#{e.message}\n#{parser}"
     end
 
+    # The process's CPU time for the block, in a unit of Process.clock_gettime.
+    def cpu_time(unit)
+      start = Process.clock_gettime(Process::CLOCK_PROCESS_CPUTIME_ID, unit)
+      yield
+      Process.clock_gettime(Process::CLOCK_PROCESS_CPUTIME_ID, unit) - start
+    end
+
     def median(values)
       sorted = values.sort
       (sorted[(sorted.size - 1) / 2] + sorted[sorted.size / 2]) / 2.0

@@ -10,11 +10,12 @@ APP = ->(_env) { [200, {}, []] }
 
 # The process's CPU microseconds for each request, so with the share of the thread that writes profiles.
 def time(app, requests)
-  start = Process.clock_gettime(Process::CLOCK_PROCESS_CPUTIME_ID, :float_microsecond)
-  requests.times { app.call({ "REQUEST_METHOD" => "GET", "SCRIPT_NAME" => "", "PATH_INFO" => "/products/3" }) }
-  # As a server's threads do whenever they wait for the network.
-  Thread.pass
-  (Process.clock_gettime(Process::CLOCK_PROCESS_CPUTIME_ID, :float_microsecond) - start) / requests
+  total = Bench.cpu_time(:float_microsecond) do
+    requests.times { app.call({ "REQUEST_METHOD" => "GET", "SCRIPT_NAME" => "", "PATH_INFO" => "/products/3" }) }
+    # As a server's threads do whenever they wait for the network.
+    Thread.pass
+  end
+  total / requests
 end
 
 puts RUBY_DESCRIPTION, "CPU time over the bare app's: median (range) of 30 paired batches", "",

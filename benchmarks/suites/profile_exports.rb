@@ -12,12 +12,7 @@ SIZES = [100_000, 1_000_000].freeze
 FORMATS = %i[zlens html pprof firefox speedscope collapsed stackprof].freeze
 
 def cpu_seconds = Process.clock_gettime(Process::CLOCK_PROCESS_CPUTIME_ID)
-
-def milliseconds
-  began = cpu_seconds
-  yield
-  format("%.0f ms", (cpu_seconds - began) * 1000)
-end
+def milliseconds(&) = format("%.0f ms", Bench.cpu_time(:float_millisecond, &))
 
 def measure(recording, folder)
   profile = nil

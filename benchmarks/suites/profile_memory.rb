@@ -29,6 +29,5 @@ rows = Bench.parse(ARGV, %w[rails]).workloads.product(["not sampling", "no timel
   [*setting, *growth, format("%.1f", (growth[-1] - growth[-3]) * 1024.0 / (per_step * 2))]
 end
 puts RUBY_DESCRIPTION, "Growth of resident memory in kB, after so many samples", ""
-Bench.print_table(["workload", "setting", *(1..STEPS).map do
-  _1 * per_step
-end, "bytes a sample, last two steps"], rows)
+samples = (1..STEPS).map { |step| step * per_step }
+Bench.print_table(["workload", "setting", *samples, "bytes a sample, last two steps"], rows)

@@ -8,12 +8,7 @@ exec("taskset", "-c", Bench::Worker::CORE, RbConfig.ruby, "--zjit", "-rzjit/lens
 HANDOVERS = 4000
 ROUNDS = 15
 
-def microseconds
-  began = Process.clock_gettime(Process::CLOCK_PROCESS_CPUTIME_ID, :float_microsecond)
-  yield
-  Process.clock_gettime(Process::CLOCK_PROCESS_CPUTIME_ID, :float_microsecond) - began
-end
-
+def microseconds(&) = Bench.cpu_time(:float_microsecond, &)
 def dive(depth, &) = depth.zero? ? yield : dive(depth - 1, &)
 def fib(n) = n < 2 ? n : fib(n - 1) + fib(n - 2)
 
