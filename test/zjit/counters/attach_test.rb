@@ -7,7 +7,6 @@ require_relative "../support/oracle"
 class AttachTest < Minitest::Test
   include Oracle
 
-  EAGER = %w[--zjit-call-threshold=2].freeze
   WORK = <<~RUBY
     LIMIT = 1
     def add(a, b) = a + b + LIMIT

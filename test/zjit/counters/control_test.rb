@@ -7,8 +7,6 @@ require_relative "../support/oracle"
 class CountersThroughControlTest < Minitest::Test
   include Oracle
 
-  EAGER = %w[--zjit-call-threshold=2].freeze
-
   def test_exceptions_throws_and_breaks
     assert_exact(<<~RUBY, flags: EAGER)
       def leaf(n) = n % 3 == 0 ? raise(ArgumentError) : n % 5 == 0 ? throw(:out, n) : 100 / (n % 7)

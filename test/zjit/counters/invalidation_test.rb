@@ -8,7 +8,7 @@ class CountersThroughInvalidationTest < Minitest::Test
   include Oracle
 
   def assert_invalidates(counter, expected, code)
-    run = assert_exact(code, flags: %w[--zjit-call-threshold=2])
+    run = assert_exact(code, flags: EAGER)
 
     assert_equal expected, run.out.chomp
     refute_empty run.lines(counter), "no site for #{counter} among #{run.sites.map { _1["counter"] }.uniq}"
@@ -115,7 +115,7 @@ class CountersThroughInvalidationTest < Minitest::Test
   end
 
   def test_every_frame_of_a_recursion_and_its_recompilations
-    run = assert_exact(<<~RUBY, flags: %w[--zjit-call-threshold=2])
+    run = assert_exact(<<~RUBY, flags: EAGER)
       def value = 0
       def down(n, next_value)
         Object.define_method(:value) { next_value } if n.zero? && next_value
@@ -128,7 +128,7 @@ class CountersThroughInvalidationTest < Minitest::Test
   end
 
   def test_a_method_that_was_collected_before_its_assumption_died
-    assert_exact(<<~RUBY, flags: %w[--zjit-call-threshold=2])
+    assert_exact(<<~RUBY, flags: EAGER)
       LIMIT = 1
       50.times { Class.new { eval("def get = LIMIT + 1") }.new.then { |object| 5.times { object.get } } }
       3.times { GC.start }

@@ -7,8 +7,6 @@ require_relative "../support/oracle"
 class SitesTest < Minitest::Test
   include Oracle
 
-  EAGER = %w[--zjit-call-threshold=2].freeze
-
   def test_each_line_of_a_loop_has_its_own_count
     run = record(<<~RUBY, flags: EAGER)
       def work(n)

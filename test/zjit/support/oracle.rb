@@ -2,6 +2,8 @@
 
 # Runs a program with the lens and with ZJIT_LENS=off, whose unedited code is an exact oracle for every counter.
 module Oracle
+  EAGER = %w[--zjit-call-threshold=2].freeze
+
   Run = Struct.new(:out, :err, :stats, :sites, :totals) do
     # Times and sizes are not counts, and only one run has the lens's own keys.
     def counts(all = stats) = all.reject { |key, _| key.match?(/\Alens_|(?<!\Accall)_ns\z|\A\w+_bytes\z/) }
