@@ -4,7 +4,8 @@ use crate::{attach, libruby, stats};
 use magnus::prelude::*;
 use magnus::{Error, RClass, RHash, RModule, Ruby, function};
 use std::io::Write;
-use std::sync::{Once, OnceLock};
+use std::panic::Location;
+use std::sync::{Mutex, OnceLock, PoisonError};
 use zjit_lens_core::embedded::bridge::{self, Bridge};
 use zjit_lens_core::is_switched_off;
 use zjit_lens_core::stats::LENS_KEYS;
@@ -69,8 +70,18 @@ fn status(ruby: &Ruby) -> Result<RHash, Error> {
     Ok(status)
 }
 
-/// Prints the first message of the process and drops the rest. It runs no Ruby code, and ignores a closed stderr.
+/// Whether ZJIT is on and no host serves the process.
+pub fn is_refused() -> bool {
+    REFUSAL.get().is_some_and(Option::is_some)
+}
+
+/// Prints the first message from each place that calls it. It runs no Ruby code, and ignores a closed stderr.
+#[track_caller]
 pub fn warn_once(message: &str) {
-    static WARNED: Once = Once::new();
-    WARNED.call_once(|| _ = std::io::stderr().write_all(format!("zjit-lens: {message}\n").as_bytes()));
+    static WARNED: Mutex<Vec<&Location>> = Mutex::new(Vec::new());
+    let mut warned = WARNED.lock().unwrap_or_else(PoisonError::into_inner);
+    if !warned.contains(&Location::caller()) {
+        warned.push(Location::caller());
+        _ = std::io::stderr().write_all(format!("zjit-lens: {message}\n").as_bytes());
+    }
 }

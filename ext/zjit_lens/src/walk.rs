@@ -12,7 +12,9 @@ pub fn init(_holds_gvl: &Ruby) {
     }
     profiling::describe_exits_with(crate::attach::describe_exit);
     // SAFETY: a `Ruby` handle proves that this thread holds the GVL.
-    if let Err(reason) = unsafe { profiling::start(Host::Attached) } {
+    let started = unsafe { profiling::start(Host::Attached) };
+    // A host that refused has said why, and what stops the one stops the other.
+    if let Some(reason) = started.err().filter(|_| !crate::host::is_refused()) {
         crate::host::warn_once(&format!("profiling is unavailable: {}", reason.to_string_lossy()));
     }
 }

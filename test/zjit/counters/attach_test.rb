@@ -12,6 +12,20 @@ class AttachTest < Minitest::Test
     def add(a, b) = a + b + LIMIT
     def work = 100.times.sum { add(it, it < 50 ? 1 : 1.5) }
   RUBY
+  # An instruction that ZJIT never emits stands for a code shape of some other version.
+  UNKNOWN_SHAPE = <<~'RUBY'
+    def odd(a) = a.itself + 0x1234567
+    5.times { odd(it) }
+    File.open("/proc/self/mem", "r+b") do |memory|
+      regions = File.read("/proc/self/maps").scan(/^(\h+)-(\h+) r-xp 0+ 00:00 0 *$/).map { it.map(&:hex) }
+      regions.each do |start, finish|
+        code = memory.pread(finish - start, start)
+        constant = code.index([0x1234567 * 2 + 1].pack("L")) or next
+        # In the epilogue after it, `mov rsp, rbp; pop rbp` becomes `leave` and a no-op.
+        memory.pwrite("\xc9\x0f\x1f\x00".b, start + code.index("\x48\x89\xec\x5d\xc3".b, constant))
+      end
+    end
+  RUBY
 
   def setup
     skip "skipped: this Ruby has the embedded host" if embedded_host?
@@ -49,26 +63,20 @@ class AttachTest < Minitest::Test
     RUBY
   end
 
-  # An instruction that ZJIT never emits stands for a code shape of some other version.
   def test_an_unknown_shape_runs_and_counts_as_zjit_wrote_it
-    run = assert_exact(<<~RUBY, flags: EAGER, preload: false, skipped: 1)
-      def odd(a) = a.itself + 0x1234567
-      5.times { odd(it) }
-      File.open("/proc/self/mem", "r+b") do |memory|
-        regions = File.read("/proc/self/maps").scan(/^(\\h+)-(\\h+) r-xp 0+ 00:00 0 *$/).map { it.map(&:hex) }
-        regions.each do |start, finish|
-          code = memory.pread(finish - start, start)
-          constant = code.index([0x1234567 * 2 + 1].pack("L")) or next
-          # In the last increment before it, `add [r11], 1` becomes `inc [r11]` and a no-op.
-          memory.pwrite("\\xf0\\x49\\xff\\x03\\x90".b, start + code.rindex("\\xf0\\x49\\x83\\x03\\x01".b, constant))
-        end
-      end
+    run = assert_exact("#{UNKNOWN_SHAPE}#{<<~RUBY}", flags: EAGER, preload: false, skipped: 1)
       require "zjit/lens"
       p 100.times.sum { odd(it) }
     RUBY
 
     assert_match(/\Azjit-lens: .* runs as ZJIT wrote it.*unknown shape.*\n\z/, run.err)
     refute_includes run.sites.map { _1["label"] }, "Object#odd"
+  end
+
+  def test_one_message_does_not_hide_another
+    result = run_ruby!("#{UNKNOWN_SHAPE}require 'zjit/lens'; RubyVM::ZJIT.enable(stats: true)", flags: EAGER)
+
+    assert_match(/\Azjit-lens: .*unknown shape.*\nzjit-lens: ZJIT was already on without stats.*\n\z/, result.err)
   end
 
   def test_no_memory_is_ever_writable_and_executable
