@@ -63,6 +63,15 @@ class AttachTest < Minitest::Test
     RUBY
   end
 
+  def test_dead_code_is_not_reported_when_other_bytecode_has_taken_the_place_of_its_own
+    assert_exact(<<~RUBY, flags: EAGER, preload: false)
+      100.times { Class.new { eval("def one = 1.itself; def two = one + 1") }.new.then { |object| 5.times { object.two } } }
+      3.times { GC.start }
+      others = Array.new(2000) { RubyVM::InstructionSequence.compile("nil.itself;" * (it % 6)) }
+      require "zjit/lens"
+    RUBY
+  end
+
   def test_an_unknown_shape_runs_and_counts_as_zjit_wrote_it
     run = assert_exact("#{UNKNOWN_SHAPE}#{<<~RUBY}", flags: EAGER, preload: false, skipped: 1)
       require "zjit/lens"

@@ -102,7 +102,7 @@ impl Origins for Heap {
         self.by_bytecode[..after].last().filter(|iseq| iseq.bytecode().contains(&pc)).map(|iseq| self.named(iseq))
     }
 
-    fn of_failure(&self, entry: usize) -> Option<Iseq> {
+    fn of_entry(&self, entry: usize) -> Option<Iseq> {
         self.by_entry.get(&entry).map(|iseq| self.named(iseq))
     }
 

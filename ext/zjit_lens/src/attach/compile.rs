@@ -13,7 +13,9 @@ use zjit_lens_core::heap_bytes;
 use zjit_lens_core::ir::{Counter, Line, Sharing, fold, publish};
 use zjit_lens_core::profiling::CODE_MAP;
 use zjit_lens_core::stats::{FunctionId, push_snugly};
-use zjit_lens_x86_64::{Body, Instructions, Method, Mirror, Piece, Refusal, Role, Target, jump_bytes, lift, relocate};
+use zjit_lens_x86_64::{
+    Body, Instructions, Method, Mirror, Piece, Refusal, Role, Target, jump_bytes, lift, reachable, relocate,
+};
 
 /// What the lens keeps of a function to follow ZJIT's rewrites of it.
 pub struct Copy {
@@ -30,7 +32,7 @@ pub struct Copy {
 /// Tells which iseq a piece of code was compiled from.
 pub trait Origins {
     fn of_bytecode(&self, pc: usize) -> Option<Iseq>;
-    fn of_failure(&self, entry: usize) -> Option<Iseq>;
+    fn of_entry(&self, entry: usize) -> Option<Iseq>;
     /// The iseq that this constant from the code is, if it is one.
     fn callee(&self, object: usize) -> Option<Iseq>;
     /// Whether code that belongs to no iseq is known to be dead.
@@ -43,7 +45,7 @@ impl Origins for Option<Iseq> {
         *self
     }
 
-    fn of_failure(&self, _: usize) -> Option<Iseq> {
+    fn of_entry(&self, _: usize) -> Option<Iseq> {
         *self
     }
 
@@ -64,8 +66,11 @@ impl Host {
         let start = self.seen_end;
         self.seen_end = region.end().max(start);
         let pieces = catch_unwind(|| region.pieces(&self.trampolines, start));
+        let pieces = pieces.unwrap_or(vec![Piece::Refused(Refusal::UnknownShape)]);
+        // The code of a freed iseq seems to belong to the one that has its memory now, and may not fit that.
+        let live = origins.knows_all_iseqs().then(|| reachable(&pieces, |entry| origins.of_entry(entry).is_some()));
         let mut all_copied = true;
-        for piece in pieces.unwrap_or(vec![Piece::Refused(Refusal::UnknownShape)]) {
+        for (index, piece) in pieces.into_iter().enumerate() {
             let mut iseq = None;
             let result = catch_unwind(AssertUnwindSafe(|| match piece {
                 Piece::Function(body) => {
@@ -75,7 +80,7 @@ impl Host {
                 // It was asked for only to find the counters, and never runs.
                 Piece::Failure { .. } if !self.has_stats() => Ok(()),
                 Piece::Failure { start, cells } => {
-                    iseq = origins.of_failure(start);
+                    iseq = origins.of_entry(start);
                     self.copy_failure(start, cells, iseq.ok_or(Refusal::ForeignBytecode)?)
                 }
                 Piece::Refused(refusal) => Err(refusal),
@@ -84,6 +89,7 @@ impl Host {
                 Ok(()) => continue,
                 Err(Refusal::Unfinished) => {}
                 Err(Refusal::ForeignBytecode) if origins.knows_all_iseqs() => {}
+                Err(Refusal::UnknownShape) if live.as_ref().is_some_and(|live| !live[index]) => {}
                 Err(refusal) => self.skip(refusal, iseq),
             }
             all_copied = false;

@@ -22,7 +22,7 @@ pub use exit::ExitStub;
 pub use lift::{Lifted, Method, Role, lift};
 pub use mirror::{Change, Mirror};
 pub use op::Region;
-pub use pieces::{Piece, Trampolines, UNWRITTEN};
+pub use pieces::{Piece, Trampolines, UNWRITTEN, reachable};
 pub use places::Instructions;
 pub use relocate::{Relocated, Target, relocate};
 pub use routines::{Routines, Shards};

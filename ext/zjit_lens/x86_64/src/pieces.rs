@@ -4,6 +4,7 @@ use crate::exit::{LEAVE_WITH_UNDEF, RETURN_UNDEF};
 use crate::op::{ADD_ONE, Kind, Op, PROLOGUE, Region};
 use crate::{Body, Refusal};
 use memchr::memmem;
+use std::collections::BTreeMap;
 
 /// What ZJIT fills new pages with. No instruction starts with it.
 pub const UNWRITTEN: u8 = 0x1e;
@@ -30,6 +31,25 @@ pub enum Piece {
         cells: [usize; 2],
     },
     Refused(Refusal),
+}
+
+/// For each piece, false if it is a function that no chain of direct calls leads to from one whose start `is_entry`.
+pub fn reachable(pieces: &[Piece], is_entry: impl Fn(usize) -> bool) -> Vec<bool> {
+    let bodies: BTreeMap<usize, (usize, &Body)> = (pieces.iter().enumerate())
+        .filter_map(|(index, piece)| match piece {
+            Piece::Function(body) => Some((body.start(), (index, &**body))),
+            _ => None,
+        })
+        .collect();
+    let mut reached: Vec<bool> = pieces.iter().map(|piece| !matches!(piece, Piece::Function(_))).collect();
+    let mut pending: Vec<usize> = bodies.keys().copied().filter(|&start| is_entry(start)).collect();
+    while let Some(address) = pending.pop() {
+        let Some((_, &(index, body))) = bodies.range(..=address).next_back() else { continue };
+        if address < body.end() && !std::mem::replace(&mut reached[index], true) {
+            pending.extend(body.ops.iter().filter_map(|op| if let Kind::Call(to) = op.kind { Some(to) } else { None }));
+        }
+    }
+    reached
 }
 
 impl<'a> Region<'a> {

@@ -82,6 +82,18 @@ fn a_copy_has_no_stock_increment_and_a_twin_for_every_patch_point() {
 }
 
 #[test]
+fn a_function_is_reachable_through_its_entry_or_a_reachable_caller() {
+    let callee = Sample::new(&mut Rng::with_seed(0)).bytes;
+    let caller = BASE + callee.len();
+    // `push rbp; mov rbp, rsp; call callee; ret`
+    let call = [&[0x55, 0x48, 0x89, 0xe5, 0xe8], &jump_bytes(caller + 4, TRAMPOLINES.end)[1..], &[0xc3]].concat();
+    let pieces = Region { bytes: &[callee, call].concat(), base: BASE }.pieces(&TRAMPOLINES, TRAMPOLINES.end);
+    for (entry, expected) in [(caller, [true, true]), (TRAMPOLINES.end, [true, false]), (0, [false, false])] {
+        assert_eq!(reachable(&pieces, |start| start == entry), expected);
+    }
+}
+
+#[test]
 fn damaged_code_is_copied_whole_or_refused() {
     let (mut copied, mut refused) = (0, 0);
     for (_, mut rng) in cases() {
