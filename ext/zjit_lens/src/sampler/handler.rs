@@ -17,21 +17,21 @@ const RESPITE_NS: u64 = 1_000_000;
 const FAST_INTERVAL_NS: u64 = 200_000;
 
 pub extern "C" fn on_signal(_number: c_int, info: *mut TimerInfo, context: *mut c_void) {
-    // SAFETY: the kernel passes valid structures. A timer that sends this signal is ours, its value is a meter, and
+    // SAFETY: the kernel passes valid structures. A timer that sends this signal is ours, its value is a ticket, and
     // meters are never freed. errno is the calling thread's own.
     unsafe {
         if (*info).code != libc::SI_TIMER {
             return;
         }
         let errno = *libc::__errno_location();
-        let meter = &*(*info).value.cast::<Meter>();
-        let (thread, is_own) = (meter.thread.load(Relaxed), meter.timer.load(Relaxed) == (*info).timer);
+        let meter = (*info).ticket.meter();
+        let (thread, is_own) = (meter.thread.load(Relaxed), meter.ticket() == (*info).ticket);
         if is_own && meter.in_doubt.load(Relaxed) && stack::running_here().is_none_or(|here| here.thread != thread) {
             signal::hold_after_handler(context);
         } else {
             let state = if restart::finish_interrupted_call(context) { State::Blocked } else { State::Running };
             // The call may have outlasted the timer. A collecting thread settles up when it has finished.
-            let is_own = is_own && meter.timer.load(Relaxed) == (*info).timer;
+            let is_own = is_own && meter.ticket() == (*info).ticket;
             if let Some(sampler) =
                 Sampler::current().filter(|sampler| is_own && sampler.collector.load(Relaxed) != thread)
             {

@@ -18,9 +18,30 @@ const BUDGET: u64 = 4;
 /// A thread whose registers are the same at this many signals in a row is not getting to run.
 const STANDSTILL: u64 = 32;
 
+/// The bits that are zero in a meter's address: by its alignment, and because Linux maps nothing that high unasked.
+const GENERATION: usize = 0x00ff_0000_0000_00ff;
+
+/// What a timer's signals carry: the address of a meter, with the meter's generation in the spare bits. Meters are
+/// reused, and an old timer's signal can come late. The timer's id would tell too, but not under qemu-user.
+#[derive(Clone, Copy, PartialEq)]
+#[repr(transparent)]
+pub struct Ticket(pub *const Meter);
+
+impl Ticket {
+    /// # Safety
+    ///
+    /// It came from [`Meter::ticket`], and that meter is never freed.
+    pub unsafe fn meter(self) -> &'static Meter {
+        // SAFETY: the caller's promise.
+        unsafe { &*self.0.map_addr(|address| address & !GENERATION) }
+    }
+}
+
 #[derive(Default)]
+#[repr(align(256))]
 pub struct Meter {
-    /// The id of the timer that may speak for this meter. Meters are reused, and an old timer's signal can come late.
+    generation: AtomicUsize,
+    /// The id of the timer that holds the current ticket.
     pub timer: AtomicI32,
     /// The Ruby thread that is running here, or 0.
     pub thread: AtomicUsize,
@@ -41,6 +62,16 @@ pub struct Meter {
 }
 
 impl Meter {
+    /// Only a timer with this ticket may speak for the meter.
+    pub fn ticket(&self) -> Ticket {
+        Ticket(std::ptr::from_ref(self).map_addr(|address| address | self.generation.load(Relaxed)))
+    }
+
+    pub fn revoke_ticket(&self) {
+        // With the other bits set, a carry runs through them.
+        self.generation.store((self.generation.load(Relaxed) | !GENERATION).wrapping_add(1) & GENERATION, Relaxed);
+    }
+
     /// The wall and CPU time since the last lap.
     pub fn lap(&self, now: u64, cpu_clock: libc::clockid_t) -> (u64, i64) {
         self.lap_trusting(SHORT_NS, now, cpu_clock)

@@ -53,7 +53,7 @@ impl Natives {
         native.meter.in_doubt.store(false, Relaxed);
         native.meter.thread.store(thread, Release);
         if native.timer.is_none() {
-            let timer = native.timer.insert(Timer::new(tid, std::ptr::from_ref(native.meter).cast())?);
+            let timer = native.timer.insert(Timer::new(tid, native.meter.ticket())?);
             native.meter.timer.store(timer.id(), Relaxed);
             timer.tick_every(interval);
         }
@@ -75,6 +75,7 @@ impl Natives {
 
 impl Native {
     fn retire(self) -> &'static Meter {
+        self.meter.revoke_ticket();
         self.meter.timer.store(-1, Relaxed);
         self.meter.in_doubt.store(false, Relaxed);
         self.meter.thread.store(0, Relaxed);

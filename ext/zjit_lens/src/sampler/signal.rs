@@ -5,6 +5,7 @@
 //! their pending signals, and `fork` does not copy them.
 
 use super::clock;
+use super::meter::Ticket;
 use libc::{c_int, c_void, pid_t};
 use std::cell::Cell;
 use std::io;
@@ -21,9 +22,9 @@ pub struct TimerInfo {
     errno: c_int,
     pub code: c_int,
     padding: c_int,
-    pub timer: c_int,
+    timer: c_int,
     overrun: c_int,
-    pub value: *const c_void,
+    pub ticket: Ticket,
 }
 
 static NUMBER: AtomicI32 = AtomicI32::new(0);
@@ -114,11 +115,11 @@ pub fn with_all_blocked<T>(work: impl FnOnce() -> T) -> T {
     }
 }
 
-/// A timer that signals one thread. The system calls are made directly, for the id that `TimerInfo` carries.
+/// A timer that signals one thread. The system calls are made directly, so that a handler can set it by its id.
 pub struct Timer(c_int);
 
 impl Timer {
-    pub fn new(tid: pid_t, value: *const c_void) -> io::Result<Self> {
+    pub fn new(tid: pid_t, ticket: Ticket) -> io::Result<Self> {
         let mut id: c_int = 0;
         // SAFETY: all-zero bytes are a valid `sigevent`, and both pointers are valid for the call.
         let result = unsafe {
@@ -126,7 +127,7 @@ impl Timer {
             event.sigev_notify = libc::SIGEV_THREAD_ID;
             event.sigev_notify_thread_id = tid;
             event.sigev_signo = NUMBER.load(Relaxed);
-            event.sigev_value.sival_ptr = value.cast_mut();
+            event.sigev_value.sival_ptr = ticket.0.cast_mut().cast();
             libc::syscall(libc::SYS_timer_create, libc::CLOCK_MONOTONIC, &raw mut event, &raw mut id)
         };
         if result == 0 { Ok(Self(id)) } else { Err(io::Error::last_os_error()) }
