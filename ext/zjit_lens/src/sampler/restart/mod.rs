@@ -4,18 +4,14 @@
 //! GVL. The handler makes the call again and puts the result in the context. Our signal is held back while it waits, so
 //! ours interrupts a call only once, and any other signal then interrupts it as it would have anyway.
 
+#[cfg(target_arch = "aarch64")]
+mod arm64;
 #[cfg(target_arch = "x86_64")]
 mod code;
 #[cfg(target_arch = "x86_64")]
 mod x86_64;
 
+#[cfg(target_arch = "aarch64")]
+pub use arm64::finish_interrupted_call;
 #[cfg(target_arch = "x86_64")]
 pub use x86_64::finish_interrupted_call;
-
-/// # Safety
-///
-/// None is needed: on other architectures the call is left as the kernel ended it.
-#[cfg(not(target_arch = "x86_64"))]
-pub unsafe fn finish_interrupted_call(_context: *mut libc::c_void) -> bool {
-    false
-}
