@@ -7,6 +7,7 @@ require "tmpdir"
 require_relative "../../bin/support/tools"
 require_relative "../../lib/zjit/lens/support"
 require_relative "support/child"
+require_relative "support/emulation"
 require_relative "support/remeasure"
 
 # Runs programs in child processes of the Ruby under test. Every test class has these methods.
@@ -39,6 +40,8 @@ module TestHelper
 
   # Whether the Ruby under test was built with the patch-set.
   def embedded_host? = ZJIT::Lens::Support.patched?
+
+  def x86_64? = RUBY_PLATFORM.start_with?("x86_64")
 
   # A folder that lasts as long as the test.
   def tmpdir = @tmpdir ||= File.realpath(Dir.mktmpdir("zjit-lens-test"))

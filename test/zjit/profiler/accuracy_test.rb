@@ -103,6 +103,7 @@ class ProfilerAccuracyTest < Minitest::Test
 
   # Distinct samples, not weights: a sampler bound to the kernel's tick could fake the latter.
   def test_the_rate_is_delivered_above_the_kernel_tick_without_perf_events
+    skip "skipped: under an emulator the handler is too slow for this rate" if Emulation::ON
     got = ask(<<~'RUBY', native: true)
       forbidden = Native.forbid_perf_events
       # Each method runs for a tenth of a millisecond, and no two in a row are the same.

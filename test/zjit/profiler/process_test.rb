@@ -79,21 +79,24 @@ class ProfilerProcessTest < Minitest::Test
 
   %i[cpu wall].each do |mode|
     define_method("test_native_calls_that_do_not_retry_complete_#{mode}") do
+      ways = x86_64? ? %i[with_gvl without_gvl] : %i[without_gvl]
       got = ask(<<~RUBY, native: true)
         recording = ZJIT::Lens.start(mode: :#{mode})
-        answer(%i[with_gvl without_gvl].product(%i[poll select nanosleep deadline epoll read readv]).map do |how, call|
+        answer(#{ways}.product(%i[poll select nanosleep deadline epoll read readv]).map do |how, call|
           began = wall_ns
           ["\#{call} \#{how}", Native.send(how, call, 30), (wall_ns - began) / 1e6]
         end)
       RUBY
       got.each { |call, errno, ms| assert_equal [0, true], [errno, ms >= 30], call }
+      skip "skipped in part: with the GVL held, only x86-64 completes calls in the handler" unless x86_64?
     end
   end
 
   # It makes all these calls through one instruction, so the handler must look further to tell them apart.
   def test_native_calls_complete_on_debian_13s_c_library
+    skip "skipped: only x86-64 completes calls in the handler" unless x86_64?
     own = Gem::Version.new(Etc.confstr(Etc::CS_GNU_LIBC_VERSION).split.last)
-    skip "skipped: the other tests run on glibc #{own} already" if own >= "2.41" || RUBY_PLATFORM != "x86_64-linux"
+    skip "skipped: the other tests run on glibc #{own} already" if own >= "2.41"
     folder = "#{tool(:debian, "glibc-trixie", "libc6")}/usr/lib/x86_64-linux-gnu"
     loader = ["#{folder}/ld-linux-x86-64.so.2", "--library-path", "#{folder}:#{RbConfig::CONFIG["libdir"]}"]
     code = "ZJIT::Lens.start; p %i[poll select deadline epoll].map { Native.with_gvl(_1, 30) }"
@@ -112,7 +115,7 @@ class ProfilerProcessTest < Minitest::Test
 
   # At this rate our next signal often comes before the thread has seen the result.
   def test_no_interruption_by_someone_elses_signal_is_lost
-    skip "skipped: only x86-64 completes calls in the handler" unless RUBY_PLATFORM == "x86_64-linux"
+    skip "skipped: only x86-64 completes calls in the handler" unless x86_64?
     skip "skipped: this kernel does not show system calls" unless File.exist?("/proc/self/syscall")
     assert_equal [Errno::EINTR::Errno], ask(<<~RUBY, native: true)
       trap("USR1") {}

@@ -58,6 +58,7 @@ class ProfilerThreadsTest < Minitest::Test
   end
 
   def test_a_thread_that_could_not_be_created_is_not_sampled
+    skip "skipped: qemu-user ignores the limit on address space" if Emulation::ON
     assert_equal ["ThreadError", ["main"]], ask(<<~'RUBY', env: { "RUBY_THREAD_MACHINE_STACK_SIZE" => (1 << 28).to_s })
       recording = ZJIT::Lens.start(mode: :wall)
       before = Process.getrlimit(:AS)
@@ -90,6 +91,7 @@ class ProfilerThreadsTest < Minitest::Test
       reader, _writer = IO.pipe
       idle = [-> { sleep }, -> { reader.read }, -> { Queue.new.pop }].map { Thread.new(&_1) }
       await_sleep(idle)
+      ZJIT::Lens.profile { burn(2) } # Under an emulator, the first start and stop take 10 ms.
       profile = ZJIT::Lens.profile do
         burn(100)
         sleep 0.1

@@ -18,7 +18,7 @@ module Driver
   ).freeze
 
   def drive(mode, how, name, amount = nil, **)
-    skip "skipped: single-stepping needs x86-64" if how != "sample" && !RUBY_PLATFORM.start_with?("x86_64")
+    skip "skipped: single-stepping needs x86-64" if how != "sample" && !x86_64?
     load_result(lens_flags(mode, "#{__dir__}/recorder.c"), how, name, amount, **)
   end
 
