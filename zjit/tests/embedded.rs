@@ -55,7 +55,7 @@ fn run(host: &Host, edits: &[(Pos, Insn)], exits: bool) {
     for &(_, edit) in edits {
         match edit {
             Insn::IncrSlot(slot, _) => _ = host.slots()[slot as usize].fetch_add(1, Relaxed),
-            Insn::IncrExitSlot(id, _) if exits => return host.count_exit(FrameTag::exit_word(id)),
+            Insn::IncrExitSlot(id, sharing) if exits => return host.count_exit(FrameTag::exit_word(id), sharing),
             _ => {}
         }
     }
@@ -133,21 +133,25 @@ fn a_failure_is_described_once_and_counts_its_reason() {
     let id = host.ledger().failure(1, cells, || (names("huge"), 7)).unwrap();
     assert_eq!(host.ledger().failure(1, cells, || unreachable!()), Some(id));
     assert_ne!(host.ledger().failure(2, cells, || (names("other"), 9)), Some(id));
-    host.count_exit(FrameTag::exit_word(id.0));
+    host.count_exit(FrameTag::exit_word(id.0), Sharing::Plain);
     assert_eq!(settled(&host), [0, 0, 1, 1, 0]);
     let (reason, place) = host.ledger().describe_exit(id).unwrap();
     assert_eq!((reason.as_deref(), &*place.label, place.line), (Some(KEYS[3]), "huge", 7));
 }
 
 #[test]
-fn no_exit_is_lost_once_ractors_run() {
+fn no_exit_is_lost_if_it_is_ractor_safe_or_once_ractors_run() {
     let host = new_host(64);
     let tag = FrameTag::exit_word(exit_ids(&add(&host, "f", guarded(&host)).unwrap())[0]);
+    let race = |sharing| {
+        std::thread::scope(|scope| {
+            (0..4).for_each(|_| _ = scope.spawn(|| (0..200_000).for_each(|_| host.count_exit(tag, sharing))));
+        });
+        host.ledger().count("exit_guard_type_failure")
+    };
+    assert_eq!(race(Sharing::RactorSafe), Some(800_000));
     host.go_ractor_safe();
-    std::thread::scope(|scope| {
-        (0..4).for_each(|_| _ = scope.spawn(|| (0..200_000).for_each(|_| host.count_exit(tag))));
-    });
-    assert_eq!(host.ledger().count("exit_guard_type_failure"), Some(800_000));
+    assert_eq!(race(Sharing::Plain), Some(1_600_000));
 }
 
 #[test]

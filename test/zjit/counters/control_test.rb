@@ -133,7 +133,7 @@ class CountersThroughControlTest < Minitest::Test
 
   %w[--zjit-trace-exits --zjit-trace-exits=exit_patchpoint_stable_constant_names].each do |flag|
     define_method(:"test_exits_traced_by_#{flag}") do
-      skip "skipped: on arm64 ZJIT's own tracing crashes on this program" if RUBY_PLATFORM.start_with?("aarch64")
+      skip "skipped: on arm64 ZJIT's own tracing crashes on this program" unless x86_64?
       run = assert_exact(<<~RUBY, flags: [*EAGER, flag], chdir: tmpdir)
         LIMIT = 1
         def add(a, b) = (Object.send(:remove_const, :LIMIT).then { Object.const_set(:LIMIT, 2) } if a == 70; a + b + LIMIT)
@@ -147,18 +147,23 @@ class CountersThroughControlTest < Minitest::Test
   end
 
   # --zjit-mem-size ends compilation in the same way, but at a point that varies with ZJIT's own allocations.
+  # The embedded host's code is smaller than stock's, so more of it fits and only the results can be compared.
   def test_running_out_of_code_memory
-    skip "skipped: the embedded host's code is smaller than stock's, so more of it fits" if embedded_host?
-    run = assert_exact(<<~RUBY, flags: [*EAGER, "--zjit-exec-mem-size=1"])
+    methods = embedded_host? ? 2000 : 1000
+    program = <<~RUBY
       LIMIT = 1
-      1000.times { |n| eval "def m\#{n}(a) = a.odd? ? [a + LIMIT, a * \#{n}].max : m\#{n / 2}(a + 1)" }
-      run = -> { 1000.times.sum { |n| 4.times.sum { send(:"m\#{n}", it) } } }
+      #{methods}.times { |n| eval "def m\#{n}(a) = a.odd? ? [a + LIMIT, a * \#{n}].max : m\#{n / 2}(a + 1)" }
+      run = -> { #{methods}.times.sum { |n| 4.times.sum { send(:"m\#{n}", it) } } }
       p run.call
       Object.send(:remove_const, :LIMIT)
       LIMIT = 2
       p run.call
     RUBY
+    flags = [*EAGER, "--zjit-exec-mem-size=1"]
+    run = embedded_host? ? record(program, flags:) : assert_exact(program, flags:)
 
+    assert_equal run_ruby!(program).out, run.out
     assert_operator run.stats["failed_iseq_count"], :>, 0
+    assert_sites_add_up run
   end
 end

@@ -9,7 +9,6 @@ class EmbeddedHostTest < Minitest::Test
   include CExtension
   include Oracle
 
-  EAGER = %w[--zjit-call-threshold=2].freeze
   STATS = ["--disable-gems", "--zjit-stats-quiet", *EAGER].freeze
   OFF = { "ZJIT_LENS" => "off" }.freeze
   WORK = <<~RUBY
@@ -85,10 +84,36 @@ class EmbeddedHostTest < Minitest::Test
     hir, folded = dump[/^fn add@.*?^Folded counters:.*?\n\n/m].split("Folded counters:")
 
     assert_includes hir, "IncrCounterSite zjit_insn_count, line 2"
+    assert_match(/^  IncrCounter zjit_insn_count/, hir)
     assert_match(/IncrCounterBy zjit_insn_count, \d/, dump)
+    assert_match(/IncrCounterExit exit_guard_type_failure, line 2.*\n.* = GuardType /, hir)
     assert_match(/IncrCounterExit exit_guard_type_failure, line 2 -> IncrExitSlot \d/, folded)
     assert_includes folded, "IncrCounter guard_type_count -> derived"
     assert_equal 1, folded.scan("-> IncrSlot").size
+  end
+
+  def test_the_family_is_ractor_safe_once_a_ractor_has_run_and_always_on_arm64
+    forms = %w[IncrCounter IncrCounterBy IncrCounterExit IncrCounterSite IncrExitSlot IncrSlot]
+    before, after = ["", "Ractor.new {}.join; "].map do |start|
+      dump = run_ruby!(start + WORK, flags: [*STATS, "--zjit-dump-hir"]).out
+      dump.scan(/\b(#{forms.join("|")}) [^>\n]*?( ractor_safe)?$/).uniq.sort_by(&:first)
+    end
+
+    assert_equal forms.product([" ractor_safe"]), after
+    assert_equal x86_64? ? forms.product([nil]) : after, before
+  end
+
+  # An exit is counted only if HIR has an IncrCounterExit for it.
+  def test_each_kind_of_exit_is_counted
+    kinds = %w[
+      guard_type_failure guard_shape_failure guard_bit_equals_failure guard_not_frozen_failure
+      guard_less_failure guard_greater_eq_failure fixnum_add_overflow fixnum_sub_overflow fixnum_mult_overflow
+      fixnum_lshift_overflow fixnum_div_by_zero fixnum_mod_by_zero block_param_proxy_modified
+      block_param_proxy_not_iseq_or_ifunc obj_to_string_fallback stackoverflow unhandled_hir_insn unhandled_yarv_insn
+    ]
+    run = assert_exact(file: "#{__dir__}/exits.rb", flags: EAGER)
+
+    assert_empty(kinds.reject { run.stats.fetch("exit_#{_1}").positive? })
   end
 
   def test_the_fence_survives_every_pass_of_the_backend
@@ -140,31 +165,13 @@ class EmbeddedHostTest < Minitest::Test
     RUBY
   end
 
-  # Stock's counting code is larger, so there fewer methods fit and the counts cannot be compared.
-  def test_running_out_of_code_memory
-    program = <<~RUBY
-      LIMIT = 1
-      2000.times { |n| eval "def m\#{n}(a) = a.odd? ? [a + LIMIT, a * \#{n}].max : m\#{n / 2}(a + 1)" }
-      run = -> { 2000.times.sum { |n| 4.times.sum { send(:"m\#{n}", it) } } }
-      p run.call
-      Object.send(:remove_const, :LIMIT)
-      LIMIT = 2
-      p run.call
-    RUBY
-    run = record(program, flags: [*EAGER, "--zjit-exec-mem-size=1"])
-
-    assert_equal run_ruby!(program).out, run.out
-    assert_operator run.stats["failed_iseq_count"], :>, 0
-    assert_sites_add_up run
-  end
-
   def test_counting_code_is_at_most_15_percent_larger_than_plain_stock_code
     program = "load #{"#{ROOT}/benchmarks/workloads.rb".dump}; Workloads.load('rexml').warm_up\n"
     stock = stats(program, flags: %w[--zjit], env: OFF)
     lens = stats(program, flags: %w[--zjit-stats-quiet])
 
     assert_equal stock[:compiled_iseq_count], lens[:compiled_iseq_count]
-    limit = RUBY_PLATFORM.start_with?("x86_64") ? 1.15 : 1.35
+    limit = x86_64? ? 1.15 : 1.35
 
     assert_operator lens[:code_region_bytes], :<=, limit * stock[:code_region_bytes]
   end

@@ -81,14 +81,14 @@ impl Host {
         self.has_ractors.store(true, Relaxed);
     }
 
-    /// Counts the exit that has just written `tag` to its frame.
+    /// Counts the exit that has just written `tag` to its frame. A plain count turns atomic with the first Ractor.
     #[inline]
-    pub fn count_exit(&self, tag: usize) {
+    pub fn count_exit(&self, tag: usize, sharing: Sharing) {
         let FrameTag::Exited(id) = FrameTag::decode(tag, 0) else { return };
         for slot in [self.first_exit_slot + id as usize, ALL_EXITS_SLOT as usize].map(|index| &self.slots[index]) {
-            match self.sharing() {
-                Sharing::Plain => slot.store(slot.load(Relaxed).wrapping_add(1), Relaxed),
-                Sharing::RactorSafe => _ = slot.fetch_add(1, Relaxed),
+            match (sharing, self.sharing()) {
+                (Sharing::Plain, Sharing::Plain) => slot.store(slot.load(Relaxed).wrapping_add(1), Relaxed),
+                _ => _ = slot.fetch_add(1, Relaxed),
             }
         }
     }
