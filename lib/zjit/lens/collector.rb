@@ -34,7 +34,7 @@ module ZJIT
         !@writer.nil?
       end
 
-      # Queues a profile for the next requests-* file.
+      # Queues a profile for the next requests-* file. The caller must not use it again.
       def add(profile)
         @queue&.push(profile, true)
       rescue ThreadError
@@ -87,18 +87,23 @@ module ZJIT
       def gather(queue, due)
         profiles = []
         while (profile = queue.pop(timeout: [due - now, 0].max))
-          profiles = [Profile.merge(profiles)] if profiles.size >= MERGE_AT
+          profiles = [merge(profiles)] if profiles.size >= MERGE_AT
           profiles << profile
           break if now >= due
         end
-        Profile.merge(profiles) if profiles.any?
+        merge(profiles) if profiles.any?
       end
+
+      def merge(profiles) = Profile.merge(profiles).tap { profiles.each { |part| part.data.clear } }
 
       def keep(kind)
         profile = yield
         @archive.store(kind, profile) if profile
       rescue StandardError => e
         Notice.once(:collector, "a #{kind} profile was lost: #{e.message}")
+      ensure
+        # It has grown old while it was written, and would wait for a major collection.
+        profile&.data&.clear
       end
 
       def now = Process.clock_gettime(Process::CLOCK_MONOTONIC)

@@ -23,6 +23,20 @@ class CollectorTest < Minitest::Test
     spans.each_cons(2) { |(start, length), (following, _)| assert_in_delta start + length, following, 2e7 }
   end
 
+  def test_written_profiles_give_their_memory_back_without_a_collection
+    made, held, written = ask(<<~RUBY)
+      GC.disable
+      collector = ZJIT::Lens::Collector.new(output: "out", every: 0.05).tap(&:start)
+      await { collector.add(ZJIT::Lens.profile { spin(0.02) }); Dir["out/continuous-*"].size >= 3 }
+      collector.stop
+      all = ObjectSpace.each_object(ZJIT::Lens::Profile).to_a
+      answer [all.size, all.sum(&:sample_count), %w[continuous requests].map { profiles("out/\#{_1}-*").sum(&:sample_count) }]
+    RUBY
+    assert_operator made, :>, 4
+    assert_equal 0, held
+    assert_operator written.min, :>, 0
+  end
+
   def test_workers_share_the_disk_limit_and_only_old_profiles_make_room
     others = %w[out/notes.txt out/mine.zlens out/continuous-old.zlens].map { |name| write_file(name, "x" * 9000) }
     oldest = write_file("out/requests-20200101T000000.000000Z-1.zlens", "x" * 2900)

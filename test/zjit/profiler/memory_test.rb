@@ -45,6 +45,18 @@ class ProfilerMemoryTest < Minitest::Test
     assert_operator got[:alive], :<, 2000
   end
 
+  def test_unused_profiles_bring_on_the_collection_that_frees_them
+    got = ask(<<~RUBY)
+      require "objspace"
+      large = ZJIT::Lens.profile(hz: 20_000) { 400.times { |n| Object.new.instance_eval("def m\#{"x" * 5000}\#{n} = burn(0.3); m\#{"x" * 5000}\#{n}") } }
+      GC.start
+      most = Array.new(300) { ZJIT::Lens::Profile.merge([large]); "x" * 1000; ObjectSpace.memsize_of_all(large.data.class) }.max
+      answer(made: 300 * ObjectSpace.memsize_of(large.data), most:)
+    RUBY
+    assert_operator got[:made], :>, 200e6
+    assert_operator got[:most], :<, 80e6
+  end
+
   # These call mark functions outside a collection, with a callback that allocates.
   def test_the_heap_can_be_inspected_while_profiled
     assert_operator ask(<<~RUBY), :>, 0

@@ -1,23 +1,16 @@
 //! `ZJIT::Lens::ProfileData`, the private class under `ZJIT::Lens::Profile`.
 
+mod data;
 mod tables;
 mod unlocked;
+
+pub use data::Data;
 
 use magnus::value::ReprValue;
 use magnus::{Error, ExceptionClass, Module, Object, RArray, RModule, RString, Ruby, Value, function, method};
 use std::path::{Path, PathBuf};
 use unlocked::without_gvl;
 use zjit_lens_profile::{self as profile, Format, Profile, ReportOptions};
-
-#[derive(magnus::TypedData)]
-#[magnus(class = "ZJIT::Lens::ProfileData", free_immediately, size)]
-pub struct Data(pub Profile);
-
-impl magnus::DataTypeFunctions for Data {
-    fn size(&self) -> usize {
-        size_of_val(&self.0.samples[..]) + size_of_val(&self.0.stacks[..]) + size_of_val(&self.0.frames[..])
-    }
-}
 
 pub fn init(ruby: &Ruby, lens: RModule) -> Result<(), Error> {
     let class = lens.define_class("ProfileData", ruby.class_object())?;
@@ -30,6 +23,7 @@ pub fn init(ruby: &Ruby, lens: RModule) -> Result<(), Error> {
     class.define_method("dump", method!(dump, 1))?;
     class.define_method("report", method!(report, 2))?;
     class.define_method("diff", method!(diff, 2))?;
+    class.define_method("clear", method!(Data::clear, 0))?;
     tables::init(class)
 }
 
@@ -61,13 +55,14 @@ fn raise(ruby: &Ruby, error: profile::Error, path: Option<&Path>) -> Error {
 }
 
 fn load(ruby: &Ruby, path: PathBuf) -> Result<Data, Error> {
-    without_gvl(|| Profile::load(&path)).map(Data).map_err(|error| raise(ruby, error, Some(&path)))
+    without_gvl(|| Profile::load(&path)).map(Data::new).map_err(|error| raise(ruby, error, Some(&path)))
 }
 
 fn merge(ruby: &Ruby, parts: RArray) -> Result<Data, Error> {
-    let entry = |index| parts.entry::<&Data>(index as isize).map(|data| &data.0);
-    let parts: Vec<&Profile> = (0..parts.len()).map(entry).collect::<Result<_, _>>()?;
-    Profile::merge(&parts).map(Data).map_err(|error| raise(ruby, error, None))
+    let entry = |index| parts.entry::<&Data>(index as isize).map(Data::get);
+    let parts: Vec<_> = (0..parts.len()).map(entry).collect::<Result<_, _>>()?;
+    let parts: Vec<&Profile> = parts.iter().map(|part| &**part).collect();
+    Profile::merge(&parts).map(Data::new).map_err(|error| raise(ruby, error, None))
 }
 
 /// The name of the format that was asked for, or else that the path implies.
@@ -84,21 +79,22 @@ fn check_writable(ruby: &Ruby, path: PathBuf) -> Result<(), Error> {
 }
 
 fn write(ruby: &Ruby, data: &Data, path: PathBuf, format: String) -> Result<(), Error> {
-    let format = named(ruby, &format)?;
-    without_gvl(|| data.0.write(&path, format)).map_err(|error| raise(ruby, error, Some(&path)))
+    let (profile, format) = (data.get(), named(ruby, &format)?);
+    without_gvl(|| profile.write(&path, format)).map_err(|error| raise(ruby, error, Some(&path)))
 }
 
 fn dump(ruby: &Ruby, data: &Data, format: String) -> Result<Value, Error> {
-    let format = named(ruby, &format)?;
-    let bytes = without_gvl(|| data.0.export(format)).map_err(|error| raise(ruby, error, None))?;
+    let (profile, format) = (data.get(), named(ruby, &format)?);
+    let bytes = without_gvl(|| profile.export(format)).map_err(|error| raise(ruby, error, None))?;
     Ok(ruby.str_from_slice(&bytes).as_value())
 }
 
 fn report(data: &Data, limit: usize, method: Option<RString>) -> String {
-    let options = ReportOptions { limit, method: method.map(text) };
-    without_gvl(|| data.0.report(&options))
+    let (profile, options) = (data.get(), ReportOptions { limit, method: method.map(text) });
+    without_gvl(|| profile.report(&options))
 }
 
 fn diff(ruby: &Ruby, before: &Data, after: &Data, limit: usize) -> Result<String, Error> {
-    without_gvl(|| before.0.diff(&after.0, limit)).map_err(|error| raise(ruby, error, None))
+    let (before, after) = (before.get(), after.get());
+    without_gvl(|| before.diff(&after, limit)).map_err(|error| raise(ruby, error, None))
 }

@@ -6,7 +6,7 @@ use zjit_lens_profile::{Cause, Site};
 
 pub fn init(class: RClass) -> Result<(), Error> {
     class.define_method("header", method!(header, 0))?;
-    class.define_method("sample_count", method!(|data: &Data| data.0.sample_count(), 0))?;
+    class.define_method("sample_count", method!(|data: &Data| data.get().sample_count(), 0))?;
     class.define_method("frames", method!(frames, 0))?;
     class.define_method("stack", method!(stack, 1))?;
     class.define_method("threads", method!(threads, 0))?;
@@ -15,7 +15,8 @@ pub fn init(class: RClass) -> Result<(), Error> {
     class.define_method("exit_costs", method!(exit_costs, 0))
 }
 
-fn header(ruby: &Ruby, Data(profile): &Data) -> Value {
+fn header(ruby: &Ruby, data: &Data) -> Value {
+    let profile = data.get();
     let header = &profile.header;
     let dropped = ruby.hash_from_iter(header.dropped.iter().map(|(reason, &count)| (ruby.to_symbol(reason), count)));
     (ruby.sym_new(header.mode.name()), header.hz(), header.started_at_ns, header.duration_ns, header.timeline, dropped)
@@ -32,7 +33,8 @@ fn site<'a>(ruby: &Ruby, site: &'a Site) -> (Option<Symbol>, &'a str, &'a str, u
     )
 }
 
-fn frames(ruby: &Ruby, Data(profile): &Data) -> RArray {
+fn frames(ruby: &Ruby, data: &Data) -> RArray {
+    let profile = data.get();
     ruby.ary_from_iter(profile.frames.iter().map(|frame| {
         let (function, cause) = (profile.function(frame), frame.cause.map(|cause| &profile.causes[cause as usize]));
         let exit = if let Some(Cause::SideExit(exit)) = cause { Some(site(ruby, exit)) } else { None };
@@ -41,17 +43,20 @@ fn frames(ruby: &Ruby, Data(profile): &Data) -> RArray {
     }))
 }
 
-fn stack(ruby: &Ruby, Data(profile): &Data, index: u32) -> Option<RArray> {
+fn stack(ruby: &Ruby, data: &Data, index: u32) -> Option<RArray> {
+    let profile = data.get();
     profile.stacks.get(index as usize).map(|_| ruby.ary_from_iter(profile.frames_of(index)))
 }
 
-fn threads(ruby: &Ruby, Data(profile): &Data) -> RArray {
+fn threads(ruby: &Ruby, data: &Data) -> RArray {
+    let profile = data.get();
     ruby.ary_from_iter(
         profile.threads.iter().map(|thread| (thread.id, thread.name.as_deref(), thread.pid, thread.ractor)),
     )
 }
 
-fn contexts(ruby: &Ruby, Data(profile): &Data) -> RArray {
+fn contexts(ruby: &Ruby, data: &Data) -> RArray {
+    let profile = data.get();
     ruby.ary_from_iter(profile.contexts.iter().map(|context| {
         let tags =
             profile.tag_sets[context.tags as usize].iter().map(|(key, value)| (ruby.to_symbol(key), value.as_str()));
@@ -66,7 +71,8 @@ fn contexts(ruby: &Ruby, Data(profile): &Data) -> RArray {
 }
 
 /// Four numbers a sample.
-fn samples(ruby: &Ruby, Data(profile): &Data) -> RArray {
+fn samples(ruby: &Ruby, data: &Data) -> RArray {
+    let profile = data.get();
     ruby.ary_from_iter(
         profile
             .samples
@@ -75,6 +81,7 @@ fn samples(ruby: &Ruby, Data(profile): &Data) -> RArray {
     )
 }
 
-fn exit_costs(ruby: &Ruby, Data(profile): &Data) -> RArray {
+fn exit_costs(ruby: &Ruby, data: &Data) -> RArray {
+    let profile = data.get();
     ruby.ary_from_iter(profile.exit_costs().into_iter().map(|(exit, ns)| (site(ruby, exit), ns)))
 }

@@ -120,7 +120,7 @@ fn take(ruby: &Ruby, id: u64, go_on: bool, pairs: Option<RHash>) -> Result<Optio
     });
     let Some((recording, _kept, ended)) = taken.flatten() else { return Ok(None) };
     // SAFETY: its code and threads are kept. Naming a C method can let another Ractor collect.
-    Ok(Some(Data(unsafe { finish::profile(ruby, recording, ended, &tags) }?)))
+    Ok(Some(Data::new(unsafe { finish::profile(ruby, recording, ended, &tags) }?)))
 }
 
 /// Ruby announces a thread before it creates it, and says no more if that fails. It would seem to wait for ever.
