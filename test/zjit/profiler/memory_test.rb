@@ -21,9 +21,32 @@ class ProfilerMemoryTest < Minitest::Test
       profile = recording.stop
       answer(threads: sizes, identities: profile.threads.size, timeline: profile.timeline?)
     RUBY
-    assert_operator got[:threads].max, :<, 1100
+    assert_operator got[:threads].max, :<, 100
     assert_equal 1025, got[:identities]
     refute got[:timeline]
+  end
+
+  def test_threads_that_have_ended_are_not_kept_alive_and_keep_their_identities
+    got = ask(<<~RUBY)
+      class Result; end
+      Thread.report_on_exception = false
+      endings = [-> { Result.new }, -> { raise "failed" }, -> { Thread.exit }]
+      outcomes, alive = [], nil
+      profile = ZJIT::Lens.profile(hz: 2000) do
+        150.times do |n|
+          thread = Thread.new { Thread.current.name = "t\#{n}"; Thread.current[:kept] = Result.new; burn(5); endings[n % 3].call }
+          outcomes << [thread.object_id, "t\#{n}", begin thread.value.class.name; rescue => e; e.message end]
+          GC.start if n % 10 == 0
+        end
+        GC.start
+        alive = ObjectSpace.each_object(Result).count
+      end
+      answer(alive:, outcomes:, threads: profile.threads.map { [_1.id, _1.name] }.reject { _1[1] == "main" })
+    RUBY
+    assert_operator got[:alive], :<, 20
+    assert_equal %w[Result failed NilClass] * 50, got[:outcomes].map(&:last)
+    assert_empty got[:threads] - got[:outcomes].map { _1.first(2) }
+    assert_operator got[:threads].uniq.size, :>, 100
   end
 
   def test_sampled_code_is_not_kept_alive_without_bound

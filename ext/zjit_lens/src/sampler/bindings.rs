@@ -3,7 +3,7 @@
 use super::recording::{Options, Recording};
 use super::store::Store;
 use super::threads::Thread;
-use super::{Sampler, finish, handler, hooks, loops, progress, ractors, signal, stack};
+use super::{Sampler, finish, handler, hooks, identity, loops, progress, ractors, signal, stack};
 use crate::profile::{Data, failure, text};
 use magnus::r_hash::ForEach;
 use magnus::rb_sys::{AsRawValue, FromRawValue};
@@ -114,7 +114,7 @@ fn take(ruby: &Ruby, id: u64, go_on: bool, pairs: Option<RHash>) -> Result<Optio
         store.settle(now);
         let recording = store.recordings.remove(index);
         store.recordings.extend(go_on.then(|| Recording::new(id, recording.options, now)));
-        let threads = recording.data.threads.iter().map(|thread| thread.object).collect();
+        let threads = recording.data.thread_objects().collect();
         let kept = store.keep(recording.data.stacks.codes.clone(), threads);
         Some((recording, kept, now))
     });
@@ -133,7 +133,7 @@ fn forget_failed_threads(ruby: &Ruby) -> Result<(), Error> {
     drop(store);
     kept.threads.iter().try_for_each(|&object| {
         // SAFETY: `kept` keeps it alive and in place.
-        let alive: bool = finish::ask(ruby, unsafe { Value::from_raw(object as rb_sys::VALUE) }, "alive?")?;
+        let alive: bool = identity::ask(ruby, unsafe { Value::from_raw(object as rb_sys::VALUE) }, "alive?")?;
         let mut store = sampler.lock();
         if !alive && store.threads.get(&object).is_some_and(Thread::has_never_run) {
             store.threads.remove(&object);

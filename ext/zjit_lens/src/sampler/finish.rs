@@ -1,11 +1,10 @@
 //! Turns a finished recording into a profile that no longer refers to the VM.
 
 use super::clock;
-use super::recording::Recording;
+use super::identity::Identity;
+use super::recording::{self, Recording, Who};
 use super::tick::Loss;
-use magnus::rb_sys::FromRawValue;
-use magnus::value::ReprValue;
-use magnus::{Error, Module, RString, Ruby, TryConvert, Value};
+use magnus::{Error, Module, Ruby};
 use zjit_lens_profile::{Context, Header, Profile, Tags, Thread};
 
 /// `tags` are added to every sample.
@@ -27,7 +26,7 @@ pub unsafe fn profile(ruby: &Ruby, mut recording: Recording, ended: u64, tags: &
         if slot.is_none() {
             let own = &data.threads[context.thread as usize];
             // SAFETY: the caller's promise.
-            *slot = Some(builder.threads.intern(unsafe { thread(ruby, own.object, own.ractor) }?));
+            *slot = Some(builder.threads.intern(unsafe { thread(ruby, own) }?));
         }
         let mut all_tags = tags.clone();
         all_tags.extend(data.tag_sets.rows()[context.tags as usize].clone());
@@ -54,24 +53,12 @@ fn header(ruby: &Ruby, recording: &Recording, ended: u64) -> Result<Header, Erro
 
 /// # Safety
 ///
-/// `object` is 0 or a marked `Thread`.
-unsafe fn thread(ruby: &Ruby, object: usize, ractor: u64) -> Result<Thread, Error> {
-    let pid = std::process::id();
-    if object == 0 {
-        return Ok(Thread { pid, id: 0, ractor, name: Some("(other threads)".into()) });
-    }
-    // SAFETY: the caller's promise.
-    let (thread, id, is_main) = unsafe {
-        let object = object as rb_sys::VALUE;
-        (Value::from_raw(object), Value::from_raw(rb_sys::rb_obj_id(object)), rb_sys::rb_thread_main() == object)
+/// The thread's object, if it has one, is marked.
+unsafe fn thread(ruby: &Ruby, thread: &recording::Thread) -> Result<Thread, Error> {
+    let Identity { id, name } = match &thread.who {
+        // SAFETY: the caller's promise.
+        Who::Object(object) => unsafe { Identity::of(ruby, *object) }?,
+        Who::Known(identity) => identity.clone(),
     };
-    let name: Option<RString> = ask(ruby, thread, "name")?;
-    let name = name.map(crate::profile::text).or(is_main.then(|| "main".into()));
-    Ok(Thread { pid, id: TryConvert::try_convert(id)?, ractor, name })
-}
-
-/// Calls Thread's own method, whatever a subclass has made of it.
-pub fn ask<T: TryConvert>(ruby: &Ruby, thread: Value, name: &str) -> Result<T, Error> {
-    let method: Value = ruby.class_thread().funcall("instance_method", (name,))?;
-    method.funcall("bind_call", (thread,))
+    Ok(Thread { pid: std::process::id(), id, ractor: thread.ractor, name })
 }

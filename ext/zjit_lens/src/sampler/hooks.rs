@@ -3,12 +3,12 @@
 //! The hooks go in with the first profile and stay: a thread that is parked when the last profile ends has yet to let
 //! the signal through again.
 
-use super::{Sampler, clock, signal, stack, teardown};
+use super::{Sampler, clock, identity, signal, stack, teardown};
 use crate::libruby::ruby_thread_has_gvl_p;
 use libc::{c_void, pid_t};
 use magnus::{DataTypeFunctions, Module, Ruby, TypedData, gc};
 use rb_sys::{
-    RUBY_INTERNAL_EVENT_GC_ENTER as GC_ENTER, RUBY_INTERNAL_EVENT_GC_EXIT as GC_EXIT,
+    RUBY_EVENT_THREAD_END, RUBY_INTERNAL_EVENT_GC_ENTER as GC_ENTER, RUBY_INTERNAL_EVENT_GC_EXIT as GC_EXIT,
     RUBY_INTERNAL_THREAD_EVENT_EXITED as EXITED, RUBY_INTERNAL_THREAD_EVENT_MASK,
     RUBY_INTERNAL_THREAD_EVENT_READY as READY, RUBY_INTERNAL_THREAD_EVENT_RESUMED as RESUMED,
     RUBY_INTERNAL_THREAD_EVENT_STARTED as STARTED, RUBY_INTERNAL_THREAD_EVENT_SUSPENDED as SUSPENDED, VALUE,
@@ -77,6 +77,7 @@ pub fn install(ruby: &Ruby) {
             std::ptr::null_mut(),
         );
         rb_sys::rb_add_event_hook(Some(on_gc), GC_ENTER | GC_EXIT, rb_sys::Qnil.into());
+        rb_sys::rb_add_event_hook(Some(on_thread_end), RUBY_EVENT_THREAD_END, rb_sys::Qnil.into());
         libc::pthread_atfork(None, None, Some(in_forked_child));
         teardown::watch();
     }
@@ -122,6 +123,14 @@ unsafe extern "C" fn on_thread(event: rb_event_flag_t, data: *const rb_internal_
     }
     if event == RESUMED && signal::is_held() {
         signal::hold(false);
+    }
+}
+
+/// Unlike EXITED, it comes while the thread can still call Ruby.
+unsafe extern "C" fn on_thread_end(_: rb_event_flag_t, _data: VALUE, _this: VALUE, _id: rb_sys::ID, _class: VALUE) {
+    if let Some(sampler) = Sampler::active() {
+        // SAFETY: the thread holds the GVL.
+        guarded(|| identity::note_ending(sampler, &unsafe { Ruby::get_unchecked() }));
     }
 }
 

@@ -14,6 +14,7 @@ mod doorbell;
 mod finish;
 mod handler;
 mod hooks;
+mod identity;
 mod lane;
 mod loops;
 mod meter;

@@ -1,6 +1,7 @@
 //! One profile in the making. Several can run at once, each at its own rate and in its own mode.
 
 use super::clock;
+use super::identity::Identity;
 use super::stack::Frame;
 use super::stack_table::Stacks;
 use super::tick::{Losses, Tick};
@@ -20,9 +21,15 @@ pub struct Options {
     pub timeline: usize,
 }
 
+pub enum Who {
+    /// A `Thread` object, which must be kept alive and in place.
+    Object(usize),
+    /// A thread that has ended, or all those past `MAX_IDENTITIES`.
+    Known(Identity),
+}
+
 pub struct Thread {
-    /// 0 for all the threads past `MAX_IDENTITIES`.
-    pub object: usize,
+    pub who: Who,
     pub ractor: u64,
     /// CPU time that is not yet a whole sample.
     cpu_ns: i64,
@@ -101,11 +108,24 @@ impl Recording {
 }
 
 impl Data {
+    pub fn thread_objects(&self) -> impl Iterator<Item = usize> {
+        self.thread_indexes.keys().copied().filter(|&object| object != 0)
+    }
+
+    /// After this the thread's object can be collected, and another thread can have its address.
+    pub fn let_go_of_thread(&mut self, object: usize, identity: &Identity) {
+        if let Some(index) = self.thread_indexes.remove(&object) {
+            self.threads[index as usize].who = Who::Known(identity.clone());
+        }
+    }
+
     fn thread(&mut self, tick: &Tick) -> u32 {
         let full = self.folded.is_some() && self.threads.len() >= MAX_IDENTITIES;
         let object = if full && !self.thread_indexes.contains_key(&tick.thread) { 0 } else { tick.thread };
         let index = *self.thread_indexes.entry(object).or_insert_with(|| {
-            self.threads.push(Thread { object, ractor: 0, cpu_ns: 0, tags: self.tag_sets.intern(Tags::new()) });
+            let others = || Who::Known(Identity { id: 0, name: Some("(other threads)".into()) });
+            let who = if object == 0 { others() } else { Who::Object(object) };
+            self.threads.push(Thread { who, ractor: 0, cpu_ns: 0, tags: self.tag_sets.intern(Tags::new()) });
             self.threads.len() as u32 - 1
         });
         if object != 0 && tick.walk.ractor != 0 {

@@ -121,7 +121,7 @@ impl Store {
                 stack::mark(&kept.codes, kept.threads.iter().copied());
             }
             for Recording { options, data, .. } in &self.recordings {
-                stack::mark(&data.stacks.codes, data.threads.iter().map(|thread| thread.object).chain(options.thread));
+                stack::mark(&data.stacks.codes, data.thread_objects().chain(options.thread));
             }
         }
     }

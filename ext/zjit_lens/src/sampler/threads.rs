@@ -4,6 +4,7 @@
 //! stands for all the ticks that it slept through.
 
 use super::clock;
+use super::identity::Identity;
 use super::meter::Meter;
 use super::stack::{self, Walk};
 use super::store::{OWN_LANE, Store};
@@ -23,6 +24,8 @@ pub struct Thread {
     pub fiber_tags: FxHashMap<u64, Tags>,
     /// `None` while it holds the GVL.
     pub parked: Option<Parked>,
+    /// Known once it has run its last Ruby code, but only on the main Ractor.
+    pub ending: Option<Identity>,
 }
 
 impl Thread {
@@ -105,7 +108,9 @@ impl Store {
 
     pub fn thread_exited(&mut self, thread: usize, tid: pid_t) {
         self.drain();
-        self.threads.remove(&thread);
+        if let Some(identity) = self.threads.remove(&thread).and_then(|thread| thread.ending) {
+            self.recordings.iter_mut().for_each(|recording| recording.data.let_go_of_thread(thread, &identity));
+        }
         self.natives.remove(tid);
         if let Some(departed) = &mut self.departed {
             departed.push(thread);
