@@ -133,6 +133,18 @@ class AttachTest < Minitest::Test
     assert_match(/\Azjit-lens: inactive: .*default GC\n\z/, result.err)
   end
 
+  def test_a_perf_map_of_an_earlier_process_is_left_alone
+    result = run_ruby!("#{WORK}#{<<~RUBY}", flags: EAGER)
+      File.write(map = "/tmp/perf-\#{$$}.map", "0x1000 0x10 zjit::ZJIT entry trampoline\\n")
+      at_exit { File.delete(map) }
+      require "zjit/lens"
+      3.times { work }
+      p File.readlines(map).size, RubyVM::ZJIT.stats(:lens_function_count).positive?
+    RUBY
+
+    assert_equal "1\ntrue\n", result.out
+  end
+
   def test_perf_finds_the_code_that_runs
     result = run_ruby!("#{WORK}#{<<~RUBY}", flags: ["--zjit-perf", *EAGER, "-rzjit/lens"])
       3.times { work }

@@ -3,12 +3,10 @@
 use super::arena::poke;
 use super::bytecode::{Iseq, Lines};
 use super::opcodes::Opcodes;
-use super::{Cells, Host, SERVED_BYTES};
+use super::{Cells, Host, SERVED_BYTES, perf_map};
 use crate::host::warn_once;
-use std::io::Write;
 use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::path::PathBuf;
 use zjit_lens_core::heap_bytes;
 use zjit_lens_core::ir::{Counter, Line, Sharing, fold, publish};
 use zjit_lens_core::profiling::CODE_MAP;
@@ -136,12 +134,7 @@ impl Host {
         self.arena.append(&copy.bytes).map_err(|_| Refusal::NoRoom)?;
         CODE_MAP.add(address, copy.bytes.len(), &copy.spans).map_err(|_| Refusal::UnknownShape)?;
         if self.writes_perf_map {
-            let name = format!("{label}@{path}:{}", iseq.first_line());
-            let entry = format!("{address:#x} {:#x} zjit::{}\n", copy.bytes.len(), name.escape_debug());
-            _ = std::fs::File::options()
-                .append(true)
-                .open(perf_map())
-                .and_then(|mut map| map.write_all(entry.as_bytes()));
+            perf_map::add(address..address + copy.bytes.len(), &format!("{label}@{path}:{}", iseq.first_line()));
         }
 
         self.effort.functions += 1;
@@ -161,11 +154,6 @@ impl Host {
         // SAFETY: `take_code` runs with those pages writable and the world stopped, and no call returns into an entry.
         unsafe { poke(original, &jump_bytes(original, copy)) };
     }
-}
-
-/// Where `--zjit-perf` lists ZJIT's code, and so where the copies belong.
-pub fn perf_map() -> PathBuf {
-    format!("/tmp/perf-{}.map", std::process::id()).into()
 }
 
 struct Subject<'a, O> {

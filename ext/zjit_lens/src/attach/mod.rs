@@ -13,6 +13,7 @@ mod failures;
 mod follow;
 mod got;
 mod opcodes;
+mod perf_map;
 mod ractors;
 mod window;
 
@@ -135,7 +136,7 @@ impl Host {
             copies: Vec::new(),
             opcodes: Default::default(),
             failed_calls: Default::default(),
-            writes_perf_map: compile::perf_map().exists(),
+            writes_perf_map: perf_map::is_written(start),
             stats,
             cells,
             effort: Effort::default(),
