@@ -10,11 +10,7 @@ unless defined?(ZJIT::Lens)
   exit
 end
 
-def microseconds(count, &)
-  start = Process.clock_gettime(Process::CLOCK_THREAD_CPUTIME_ID, :float_microsecond)
-  count.times(&)
-  (Process.clock_gettime(Process::CLOCK_THREAD_CPUTIME_ID, :float_microsecond) - start) / count
-end
+def microseconds(count, &) = Bench.cpu_time(:float_microsecond) { count.times(&) } / count
 
 # Each method's median time for a call. The methods take turns.
 def compare(methods, *args, count:, rounds: 15)

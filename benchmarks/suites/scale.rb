@@ -3,12 +3,9 @@
 # Whether the counters' interfaces grow faster than the code: 1,000 and 10,000 compiled methods, and one huge method.
 require "json"
 require "rbconfig"
+require_relative "../harness"
 
-def milliseconds
-  start = Process.clock_gettime(Process::CLOCK_PROCESS_CPUTIME_ID, :float_millisecond)
-  yield
-  Process.clock_gettime(Process::CLOCK_PROCESS_CPUTIME_ID, :float_millisecond) - start
-end
+def milliseconds(&) = Bench.cpu_time(:float_millisecond, &)
 
 # Compiles `count` methods of `lines` lines, each of which then takes an exit.
 def compile(prefix, count, lines)

@@ -10,11 +10,7 @@ rails = Workloads.load("rails")
 metrics = ZJIT::Lens::Metrics.new
 requests = rails.call.size
 
-def milliseconds
-  start = Process.clock_gettime(Process::CLOCK_PROCESS_CPUTIME_ID, :float_millisecond)
-  yield
-  Process.clock_gettime(Process::CLOCK_PROCESS_CPUTIME_ID, :float_millisecond) - start
-end
+def milliseconds(&) = Bench.cpu_time(:float_millisecond, &)
 
 # Each has a guard that fails and a call that falls back.
 def compile_methods(count)

@@ -76,8 +76,8 @@ class ProfilerMemoryTest < Minitest::Test
       most = Array.new(300) { ZJIT::Lens::Profile.merge([large]); "x" * 1000; ObjectSpace.memsize_of_all(large.data.class) }.max
       answer(made: 300 * ObjectSpace.memsize_of(large.data), most:)
     RUBY
-    assert_operator got[:made], :>, 200e6
-    assert_operator got[:most], :<, 80e6
+    assert_operator got[:made], :>, 2e8
+    assert_operator got[:most], :<, 8e7
   end
 
   # These call mark functions outside a collection, with a callback that allocates.

@@ -3,21 +3,13 @@
 //! Nothing here runs Ruby code, allocates a Ruby object or raises. Only lines are async-signal-safe.
 
 use super::libruby::{self, NIL};
-use crate::vm::{body, iseq, iseq_type, method_def, method_entry, object, string};
+use crate::vm::{body, iseq, iseq_type, method_def, method_entry, object, read, string};
 
 /// A piece of Ruby or C code, by the objects that describe it. Text comes back as bytes in the source's encoding.
 #[derive(Clone, Copy)]
 pub struct Code {
     iseq: usize,
     method: usize,
-}
-
-/// # Safety
-///
-/// `base` is a live structure with a `T` at `offset`.
-unsafe fn read<T>(base: usize, offset: usize) -> T {
-    // SAFETY: the caller's promise.
-    unsafe { std::ptr::with_exposed_provenance::<T>(base + offset).read() }
 }
 
 /// # Safety

@@ -3,13 +3,13 @@
 
 use super::Host;
 use super::arena::protect;
-use super::bytecode::{Iseq, read};
+use super::bytecode::Iseq;
 use super::compile::Origins;
 use crate::libruby::rb_objspace_each_objects;
 use libc::{PROT_EXEC, PROT_READ, PROT_WRITE};
 use std::collections::HashMap;
 use std::ffi::{c_int, c_void};
-use zjit_lens_core::vm::{imemo, method_def, method_entry};
+use zjit_lens_core::vm::{imemo, method_def, method_entry, read};
 
 /// Runs `work` with the GC off and its sweeping finished, so that every object in the heap is live and stays put.
 pub fn without_gc<T>(work: impl FnOnce() -> T) -> T {

@@ -5,17 +5,9 @@ use std::ops::Range;
 use zjit_lens_core::heap_bytes;
 use zjit_lens_core::ir::Line;
 use zjit_lens_core::profiling::{Code, Direct, frame_method_entry};
-use zjit_lens_core::vm::{body, cfp, ec, imemo, iseq, thread};
+use zjit_lens_core::vm::{body, cfp, ec, imemo, iseq, read, thread};
 
 pub const WORD: usize = size_of::<usize>();
-
-/// # Safety
-///
-/// `base` is a live structure with a `T` at `offset`.
-pub unsafe fn read<T>(base: usize, offset: usize) -> T {
-    // SAFETY: the caller's promise.
-    unsafe { std::ptr::with_exposed_provenance::<T>(base + offset).read() }
-}
 
 /// An iseq with the method entry that names it. Valid only while no GC can run.
 #[derive(Clone, Copy)]

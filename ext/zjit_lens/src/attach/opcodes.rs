@@ -1,9 +1,10 @@
 //! Splits bytecode into instructions. Each starts with the address of its handler, in place of its opcode.
 
-use super::bytecode::{Iseq, WORD, read};
+use super::bytecode::{Iseq, WORD};
 use crate::libruby::{rb_vm_insn_len_info, rb_vm_insn_name_base, rb_vm_insn_name_offset};
 use rustc_hash::FxHashMap;
 use std::ffi::CStr;
+use zjit_lens_core::vm::read;
 use zjit_lens_x86_64::Instructions;
 
 #[derive(Clone, Copy)]

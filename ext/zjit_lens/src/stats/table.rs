@@ -66,18 +66,19 @@ pub fn forget() {
 /// `RubyVM::ZJIT.stats(key)`.
 pub fn read(ruby: &Ruby, key: Option<magnus::Value>) -> Result<magnus::Value, Error> {
     let key = key.map(|key| key.as_raw());
-    let Some(version) = with_host(|host| host.has_stats().then_some(host.effort.compilations)) else {
-        if !stock::has_baselines() {
-            return stock::read(key);
-        }
-        return with_table(ruby, None, key, |table| table.read(ruby, key));
-    };
-    with_table(ruby, version, key, |table| table.read(ruby, key))
+    match version() {
+        None if !stock::has_baselines() => stock::read(key),
+        version => with_table(ruby, version.flatten(), key, |table| table.read(ruby, key)),
+    }
+}
+
+/// What `Table::built_at` would be now, if the lens is attached.
+fn version() -> Option<Option<u64>> {
+    with_host(|host| host.has_stats().then_some(host.effort.compilations))
 }
 
 pub fn counters(ruby: &Ruby) -> Result<Vec<(Arc<str>, Value)>, Error> {
-    let version = with_host(|host| host.has_stats().then_some(host.effort.compilations)).flatten();
-    with_table(ruby, version, None, |table| {
+    with_table(ruby, version().flatten(), None, |table| {
         let values = table.values()?;
         Ok(table.keys.iter().zip(values).filter_map(|(key, value)| Some((key.name.clone(), value?))).collect())
     })
@@ -225,7 +226,9 @@ impl Table {
         let mut values = Vec::with_capacity(self.keys.len());
         for key in &self.keys {
             values.push(match (&key.source, &all) {
-                (Source::Cell(id), Some((totals, _))) => Some(Value::Count(totals[usize::from(id.0)] - key.baseline)),
+                (Source::Cell(id), Some((totals, _))) => {
+                    Some(Value::Count(totals[usize::from(id.0)].saturating_sub(key.baseline)))
+                }
                 (Source::Sum(members) | Source::Exits(members), Some((totals, _))) => {
                     Some(Value::Count(members.iter().map(|id| totals[usize::from(id.0)]).sum()))
                 }
