@@ -36,7 +36,7 @@ class Soak
       # Long enough for ZJIT to compile the new code.
       goal = @counts[:requests] + 50
       sleep 0.05 while @counts[:requests] < goal
-      send(disturbance) unless disturbance == :reload && step.positive? && now - start > duration / 2
+      send(disturbance)
       report(now - start)
       break if step >= 3 && now - start > duration
     end

@@ -2,11 +2,13 @@
 
 # Watches production/soak.rb for a crash, a hang, or memory that keeps growing: bin/bench soak --duration 1800
 #
-# ZJIT never frees code, so memory grows with each reload, with or without the lens. Code is therefore reloaded in the
-# first half of the run, and all of the process's memory must stay flat in the second.
+# ZJIT frees nothing of reloaded code. Its machine code, and so the lens's copies, grow until they reach ZJIT's limit,
+# which is set low enough for that to happen in the first half of the run. Its profiles of methods grow for ever. So
+# what must level off is resident memory less the memory that ZJIT itself reports.
 require "json"
 require "tmpdir"
 require_relative "../harness"
+require_relative "../support/flat_memory"
 
 $stdout.sync = true
 duration = 60
@@ -15,7 +17,7 @@ OptionParser.new("usage: bin/bench soak [OPTION...]") do |parser|
 end.parse!
 
 PATIENCE = 180
-MAX_GROWTH = 1.02
+FLAGS = %w[--zjit-stats-quiet --zjit-exec-mem-size=8].freeze
 # A shorter run is still warming up, and its memory is shown but not judged.
 JUDGED_FROM = 600
 COLUMNS = %w[seconds requests reloads forks compactions samples dropped resident_mb zjit_mb lens_mb].freeze
@@ -28,7 +30,7 @@ row(COLUMNS)
 row(COLUMNS.map { "---" })
 beats = []
 Dir.mktmpdir("zjit-lens-soak") do |folder|
-  command = [RbConfig.ruby, "--zjit-stats-quiet", "#{__dir__}/../production/soak.rb", folder, duration.to_s]
+  command = [RbConfig.ruby, *FLAGS, "#{__dir__}/../production/soak.rb", folder, duration.to_s]
   IO.popen(command, pgroup: true) do |pipe|
     shown = 0
     while pipe.wait_readable(PATIENCE) || abort("FAIL: no progress for #{PATIENCE} s")
@@ -49,7 +51,5 @@ abort "FAIL: there were no #{idle.join(", no ")}" if idle.any?
 puts "", "No crash, no hang and no wrong response."
 exit if duration < JUDGED_FROM
 
-quarters = beats.group_by { |beat| (beat["seconds"] * 4 / duration).clamp(..3) }
-third, last = quarters.values_at(2, 3).map { |quarter| Bench.median(quarter.map { |beat| beat["resident_mb"] }) }
-puts format("Resident memory, median: %.1f MB in the third quarter, %.1f MB in the last.", third, last)
-abort "FAIL: it grew by more than #{((MAX_GROWTH - 1) * 100).round}%" if last > third * MAX_GROWTH
+readings = beats.map { |beat| [beat["seconds"], beat["resident_mb"] - beat["zjit_mb"]] }
+exit FlatMemory.flat?("Resident memory, less ZJIT's", readings)
