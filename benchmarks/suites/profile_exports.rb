@@ -14,6 +14,20 @@ FORMATS = %i[zlens html pprof firefox speedscope collapsed stackprof].freeze
 def cpu_seconds = Process.clock_gettime(Process::CLOCK_PROCESS_CPUTIME_ID)
 def milliseconds(&) = format("%.0f ms", Bench.cpu_time(:float_millisecond, &))
 
+# Elapsed time from the start of navigation until the flame graph is laid out, in headless Chromium.
+def time_to_draw(page)
+  return "no chromium" unless system("chromium", "--version", %i[out err] => File::NULL)
+
+  probe = "<script>document.body.offsetHeight; document.title = `drawn in ${performance.now().toFixed()} ms`</script>"
+  File.write(timed = "#{page}.timed.html", File.read(page) + probe)
+  flags = %w[--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking --dump-dom]
+  flags << "--no-sandbox" if Process.euid.zero?
+  Dir.mktmpdir do |home|
+    command = ["chromium", *flags, "--user-data-dir=#{home}", "file://#{timed}"]
+    IO.popen(command, err: File::NULL, &:read)[/drawn in (\d+ ms)/, 1]
+  end
+end
+
 def measure(recording, folder)
   profile = nil
   row = { "stop" => milliseconds { profile = recording.stop } }
@@ -21,7 +35,8 @@ def measure(recording, folder)
     path = "#{folder}/#{profile.sample_count}.#{format}"
     row["write #{format}"] = "#{milliseconds { profile.write(path, format:) }}, #{File.size(path) / 1000} kB"
   end
-  row.merge("load" => milliseconds { ZJIT::Lens::Profile.load("#{folder}/#{profile.sample_count}.zlens") },
+  row.merge("open the page" => time_to_draw("#{folder}/#{profile.sample_count}.html"),
+            "load" => milliseconds { ZJIT::Lens::Profile.load("#{folder}/#{profile.sample_count}.zlens") },
             "merge with itself" => milliseconds { ZJIT::Lens::Profile.merge([profile, profile]) },
             "report" => milliseconds { profile.report },
             "report --method" => milliseconds { profile.report(method: "") },
