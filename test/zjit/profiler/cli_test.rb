@@ -148,6 +148,11 @@ class ProfilerCliTest < Minitest::Test
     assert_match(/\Aearlier\nown\n.*Object#burn/m, File.read(log))
   end
 
+  def test_a_dash_for_the_output_is_stdout
+    assert_includes assert_success(record("burn(20)", *%w[-q -f collapsed -o -])).out, "Object#burn"
+    refute_path_exists "#{tmpdir}/-"
+  end
+
   def test_a_file_name_need_not_be_text
     assert_success record("burn(20)", "-q", "-o", "\xFF é.zlens")
     assert_includes report("\xFF é.zlens"), "Object#burn"
@@ -174,6 +179,7 @@ class ProfilerCliTest < Minitest::Test
     assert_refused(/CPU and wall/, "report", "cpu.zlens", "wall.zlens")
     assert_refused(/CPU and wall/, "diff", "cpu.zlens", "wall.zlens")
     assert_refused(/a.svg implies no format/, "report", "cpu.zlens", "-o", "a.svg")
+    assert_refused(/--method .* not for an export/, "report", "cpu.zlens", "--method", "burn", "-o", "a.html")
     assert_refused(/one of the inputs/, "report", "cpu.zlens", "-o", "./cpu.zlens", "-f", "html")
     assert_equal whole, File.binread("#{tmpdir}/cpu.zlens")
   end

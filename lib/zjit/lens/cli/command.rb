@@ -27,6 +27,10 @@ module ZJIT
 
         def options(parser); end
 
+        def out_option(parser, help)
+          parser.on("-o", "--out FILE", help) { |path| @out = path == "-" ? "/dev/stdout" : path }
+        end
+
         # Whether the arguments are a command of the user's, whose options are its own.
         def launches? = usage.include?("-- COMMAND")
 

@@ -14,7 +14,7 @@ module ZJIT
         end
 
         def output_options(parser)
-          parser.on("-o", "--out FILE", "Write to FILE, in the format that its name implies") { |path| @out = path }
+          out_option(parser, "Write to FILE, in the format that its name implies")
           parser.on("-f", "--format NAME", "zlens, html, pprof, firefox, speedscope, collapsed or stackprof") do |name|
             @format = name
           end

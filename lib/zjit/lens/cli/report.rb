@@ -31,6 +31,7 @@ module ZJIT
         end
 
         def convert(paths, out)
+          raise Error, "--method and --limit are for the terminal report, not for an export" if @method || @limit
           raise Error, "#{out} is one of the inputs" if out && paths.any? { |path| File.identical?(path, out) }
 
           explaining("write", out || "the output") do

@@ -10,9 +10,7 @@ module ZJIT
         def usage = "stats [OPTION...] -- COMMAND..."
 
         def options(parser)
-          parser.on("-o", "--out FILE", "Write to FILE, not stderr; forks and children write NAME.PID.EXT") do |path|
-            @out = path
-          end
+          out_option(parser, "Write to FILE, not stderr; forks and children write NAME.PID.EXT")
           parser.on("--json", "Write JSON, as for a FILE that ends in .json") { @json = true }
         end
 
