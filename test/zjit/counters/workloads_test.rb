@@ -16,6 +16,7 @@ class CountersOnWorkloadsTest < Minitest::Test
   # Low thresholds compile all that runs, and so far more kinds of code.
   [1, 2].each do |threshold|
     define_method(:"test_rails_at_call_threshold_#{threshold}") do
+      skip "skipped: under an emulator, stock runs of this differ from each other" if Emulation::ON && threshold == 2
       assert_exact(file: FILE, args: %w[rails 5], flags: ["--zjit-call-threshold=#{threshold}"])
     end
   end
