@@ -2,6 +2,7 @@
 
 # The Rails workload under all that endangers the lens at once: threads that come and go, fork, compaction, code
 # reloading, and sampling at 10 kHz. It checks every response, and prints its progress as lines of JSON.
+# With ZJIT_LENS=off it samples nothing, and shows what Ruby does alone.
 require "json"
 require "zjit/lens"
 require_relative "../workloads"
@@ -12,6 +13,7 @@ Libraries.use "zeitwerk", "active_support/concurrency/share_lock"
 class Soak
   HZ = 10_000
   THREADS = 4
+  LENS = ENV["ZJIT_LENS"] != "off"
   PATHS = %w[/products /products.json?limit=5 /products/3].freeze
 
   def initialize(folder)
@@ -19,8 +21,8 @@ class Soak
     @counts = %i[requests reloads forks samples dropped].to_h { |name| [name, 0] }
     @expected = PATHS.to_h { |path| [path, RailsWorkload.get(path)] }
     @lock = ActiveSupport::Concurrency::ShareLock.new
-    @app = ZJIT::Lens::Middleware.new(RailsWorkload::Application, output: "#{folder}/profiles", max_bytes: 2_000_000,
-                                                                  continuous: true, hz: HZ, every: 2, sample_rate: 0.05)
+    profiling = { output: "#{folder}/out", max_bytes: 2_000_000, continuous: true, hz: HZ, every: 2, sample_rate: 0.05 }
+    @app = LENS ? ZJIT::Lens::Middleware.new(RailsWorkload::Application, **profiling) : RailsWorkload::Application
     Dir.mkdir("#{folder}/app")
     @loader = Zeitwerk::Loader.new.tap { |loader| loader.push_dir("#{folder}/app") }.tap(&:enable_reloading)
     @loader.setup
@@ -30,7 +32,7 @@ class Soak
     GC.auto_compact = Thread.abort_on_exception = $stdout.sync = true
     start = now
     reload
-    @recording = ZJIT::Lens.start(mode: :wall, hz: HZ, timeline: false)
+    @recording = ZJIT::Lens.start(mode: :wall, hz: HZ, timeline: false) if LENS
     clients = Array.new(THREADS) { Thread.new { Thread.new { 10.times { locked_request } }.join until @is_over } }
     %i[reload compact fork_worker read_counters].cycle.with_index do |disturbance, step|
       # Long enough for ZJIT to compile the new code.
@@ -82,7 +84,7 @@ class Soak
     pid = fork do
       20.times { request }
       compact
-      exit!(@recording.stop.sample_count.positive?)
+      exit!(!LENS || @recording.stop.sample_count.positive?)
     end
     raise "a forked worker ended with #{Process.last_status}" unless Process.wait2(pid).last.success?
 
@@ -95,16 +97,20 @@ class Soak
     RubyVM::ZJIT.reset_stats!
   end
 
-  def report(seconds)
+  def count_samples
     profile = @recording.rotate
     @counts[:samples] += profile.sample_count
     @counts[:dropped] += profile.dropped.values.sum
-    stats = RubyVM::ZJIT.stats
-    raise "the lens skipped a function" unless stats.fetch(:lens_skipped_function_count).zero?
+    raise "the lens skipped a function" unless RubyVM::ZJIT.stats(:lens_skipped_function_count).zero?
+  end
 
+  def report(seconds)
+    count_samples if LENS
+    stats = RubyVM::ZJIT.stats
     resident = File.read("/proc/self/status")[/^VmRSS:\s*(\d+)/, 1].to_i * 1024
     lens = stats.values_at(:lens_code_bytes, :lens_table_bytes).compact.sum
-    sizes = { resident_mb: resident, zjit_mb: stats[:total_mem_bytes], lens_mb: lens }
+    heap = GC.stat(:heap_allocated_pages) * GC::INTERNAL_CONSTANTS[:HEAP_PAGE_SIZE]
+    sizes = { resident_mb: resident, heap_mb: heap, zjit_mb: stats[:total_mem_bytes], lens_mb: lens }
     puts JSON.generate({ seconds: seconds.round, **@counts, compactions: GC.stat(:compact_count),
                          **sizes.transform_values { |bytes| (bytes / 1e6).round(1) } })
   end

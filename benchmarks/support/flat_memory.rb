@@ -6,10 +6,10 @@ require_relative "../harness"
 module FlatMemory
   MAX_GROWTH = 1.02
 
-  # `readings` are pairs of seconds and megabytes. Compares the medians of the last two quarters of the time.
+  # `readings` are pairs of progress, such as rounds, and megabytes. Compares the medians of the last two quarters.
   def self.flat?(name, readings)
-    duration = readings.last.first
-    quarters = readings.group_by { |seconds, _| (seconds * 4 / duration).floor.clamp(..3) }
+    whole = readings.last.first
+    quarters = readings.group_by { |done, _| (done * 4 / whole).floor.clamp(..3) }
     third, last = quarters.values_at(2, 3).map { |quarter| Bench.median(quarter.map(&:last)) }
     is_flat = last <= third * MAX_GROWTH
     puts format("%s: %.1f MB in the third quarter, %.1f MB in the last: %s",
