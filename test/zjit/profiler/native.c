@@ -88,6 +88,21 @@ read_socket(struct timeval timeout)
 }
 
 static void *
+nap(void *ms)
+{
+    usleep((long)ms * 1000);
+    return NULL;
+}
+
+/* A futex wait, as for a contended lock. The kernel restarts it after each signal. */
+static int
+wait_for_thread(long ms)
+{
+    pthread_t thread;
+    return -(errno = pthread_create(&thread, NULL, nap, (void *)ms) ?: pthread_join(thread, NULL));
+}
+
+static void *
 perform(void *data)
 {
     struct call *call = data;
@@ -99,6 +114,7 @@ perform(void *data)
                  : !strcmp(call->name, "read")      ? read_timer(call->ms)
                  : !strcmp(call->name, "readv")     ? read_socket(timeout)
                  : !strcmp(call->name, "epoll")     ? wait_in_epoll(call->ms)
+                 : !strcmp(call->name, "lock")      ? wait_for_thread(call->ms)
                                                     : compute(call->ms);
     call->error = result < 0 ? errno : 0;
     return NULL;

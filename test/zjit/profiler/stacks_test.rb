@@ -82,12 +82,9 @@ class ProfilerStacksTest < Minitest::Test
     assert_equal Array.new(10) { ["Gone#{_1}#work", "gone#{_1}.rb", 2] }, got
   end
 
-  DEEP = "def dive(n, ms) = n.zero? ? burn(ms) : dive(n - 1, ms)\n"
-  BIG_STACKS = { "RUBY_THREAD_VM_STACK_SIZE" => "16000000", "RUBY_THREAD_MACHINE_STACK_SIZE" => "64000000" }.freeze
-
   def test_thousands_of_frames_survive_and_a_cut_is_shown
     got = ask(<<~RUBY, env: BIG_STACKS)
-      #{DEEP}
+      def dive(n, ms) = n.zero? ? burn(ms) : dive(n - 1, ms)
       answer([9000, 30_000].map do |depth|
         profile = ZJIT::Lens.profile { Thread.new { dive(depth, 30) }.join }
         under(profile, "Object#burn").map { [labels(_1).count("Object#dive"), _1.frames.last.label] }.max
@@ -96,39 +93,6 @@ class ProfilerStacksTest < Minitest::Test
     assert_equal [9001, "block (3 levels) in <main>"], got[0]
     assert_equal "(truncated)", got[1][1]
     assert_operator got[1][0], :>, 16_000
-  end
-
-  def test_at_the_highest_rate_on_a_deep_stack_the_program_finishes_and_drops_are_counted
-    got = ask(<<~RUBY, env: BIG_STACKS)
-      #{DEEP}
-      Thread.new do
-        profile = ZJIT::Lens.profile(mode: :wall, hz: 20_000, threads: :current) { dive(16_000, 300) }
-        answer(due: profile.duration_ns / 50_000, samples: profile.sample_count, dropped: profile.dropped)
-      end.join
-    RUBY
-    assert_operator got.dig(:dropped, :overrun), :>, 0
-    assert_operator got[:samples], :>, 100
-    assert_in_epsilon got[:due], got[:samples] + got[:dropped].values.sum, 0.01
-  end
-
-  # Each signal is made to outlast the interval, as it can on an overloaded virtual machine.
-  def test_a_thread_gets_to_run_when_signals_outlast_their_interval
-    source = write_file("slow.c", <<~C)
-      #define _GNU_SOURCE
-      #include <sys/syscall.h>
-      #include <time.h>
-      #include <unistd.h>
-      static long now(struct timespec *t) { syscall(SYS_clock_gettime, CLOCK_MONOTONIC, t); return t->tv_sec * 1000000000 + t->tv_nsec; }
-      int clock_gettime(clockid_t clock, struct timespec *t) {
-          for (long end = now(t) + 60000; now(t) < end;) {}
-          return syscall(SYS_clock_gettime, clock, t);
-      }
-    C
-    assert_success run_command("cc", "-shared", "-fPIC", source, "-o", "#{tmpdir}/slow.so")
-    got = ask(<<~RUBY, env: { "LD_PRELOAD" => "#{tmpdir}/slow.so" }, timeout: 30)
-      answer(ZJIT::Lens.profile(mode: :wall, hz: 20_000) { i = 0; i += 1 while i < 1_000_000 }.dropped)
-    RUBY
-    assert_operator got[:overrun], :>, 0
   end
 
   def test_a_stack_overflow_is_still_an_exception

@@ -10,6 +10,7 @@ module ProfilerHelper
   # For programs with Ractors, whose threads are M:N threads.
   SKIP_TEARDOWN = ["-r#{__dir__}/skip_teardown.rb"].freeze
   NATIVE = "test/zjit/profiler/native.c"
+  BIG_STACKS = { "RUBY_THREAD_VM_STACK_SIZE" => "16000000", "RUBY_THREAD_MACHINE_STACK_SIZE" => "64000000" }.freeze
 
   # What the program gives to `answer`. With `native`, it has the module Native.
   def ask(code, jit: :zjit, flags: [], native: false, **options)

@@ -30,14 +30,15 @@ pub extern "C" fn on_signal(_number: c_int, info: *mut TimerInfo, context: *mut 
             signal::hold_after_handler(context);
         } else {
             let state = if restart::finish_interrupted_call(context) { State::Blocked } else { State::Running };
-            // The call may have outlasted the timer. A collecting thread settles up when it has finished.
-            let is_own = is_own && meter.ticket() == (*info).ticket;
-            if let Some(sampler) =
-                Sampler::current().filter(|sampler| is_own && sampler.collector.load(Relaxed) != thread)
-            {
-                sampler.sample(meter, state, context);
-                if state == State::Running {
-                    sampler.let_it_run(meter, context);
+            // The call may have outlasted the timer.
+            if let Some(sampler) = Sampler::current().filter(|_| is_own && meter.ticket() == (*info).ticket) {
+                let stands_still = meter.stands_still(digest_registers(context));
+                // A collecting thread settles up when it has finished.
+                if sampler.collector.load(Relaxed) != thread {
+                    sampler.sample(meter, state, context);
+                }
+                if stands_still {
+                    sampler.let_it_run(meter);
                 }
             }
         }
@@ -45,23 +46,24 @@ pub extern "C" fn on_signal(_number: c_int, info: *mut TimerInfo, context: *mut 
     }
 }
 
+/// # Safety
+///
+/// `context` is that of the running signal handler.
+unsafe fn digest_registers(context: *mut c_void) -> u64 {
+    // SAFETY: the caller's promise. On both architectures the machine context starts with this many registers.
+    let registers = unsafe { *(&raw const (*context.cast::<libc::ucontext_t>()).uc_mcontext).cast::<[u64; 17]>() };
+    registers.iter().fold(0, |digest: u64, word| digest.rotate_left(7) ^ word)
+}
+
 impl Sampler {
     /// On an overloaded virtual machine, delivering a signal can take longer than the interval, and then the next one
-    /// is always pending before the thread has run an instruction. Only the timer can make room.
-    ///
-    /// # Safety
-    ///
-    /// `meter` is the calling thread's, and `context` is that of the running signal handler.
-    unsafe fn let_it_run(&self, meter: &Meter, context: *mut c_void) {
+    /// is always pending before the thread has run an instruction. Only the timer can make room. A thread that seems
+    /// blocked needs it as much: it may stand before a call that would return at once.
+    fn let_it_run(&self, meter: &Meter) {
         let interval = self.interval();
-        if !(1..FAST_INTERVAL_NS).contains(&interval) {
-            return;
-        }
-        // SAFETY: the caller's promise. On both architectures the machine context starts with this many registers.
-        let registers = unsafe { *(&raw const (*context.cast::<libc::ucontext_t>()).uc_mcontext).cast::<[u64; 17]>() };
-        if meter.stands_still(registers.iter().fold(0, |digest: u64, word| digest.rotate_left(7) ^ word)) {
+        if (1..FAST_INTERVAL_NS).contains(&interval) {
             let until = clock::last_tick(clock::now() + RESPITE_NS, interval);
-            meter.lose(Loss::Overrun, until.saturating_sub(meter.accounted.fetch_max(until, Relaxed)));
+            meter.unwatched_until.store(until, Relaxed);
             signal::set_timer(meter.timer.load(Relaxed), until + interval, interval);
         }
     }
@@ -75,14 +77,18 @@ impl Sampler {
     pub(super) unsafe fn sample(&self, meter: &Meter, state: State, context: *mut c_void) {
         let (thread, now) = (meter.thread.load(Acquire), clock::now());
         let interval = self.interval();
-        let (from, to) = (meter.accounted.load(Relaxed), clock::last_tick(now, interval));
-        if thread == 0 || to <= from {
+        let to = clock::last_tick(now, interval);
+        if thread == 0 {
+            return;
+        }
+        let from = meter.drop_unwatched(to);
+        if to <= from {
             return;
         }
         meter.accounted.store(to, Relaxed);
         let punctual = state == State::Running && to - from == interval && now - to < PUNCTUAL_NS;
         let cpu_ns = meter.cpu_weight(now, to - from, punctual);
-        if state == State::Running && meter.is_over_budget(now) {
+        if state != State::Gc && meter.is_over_budget(now) {
             return meter.lose(Loss::Overrun, to - from);
         }
         let write = |lane: &mut Writer| {

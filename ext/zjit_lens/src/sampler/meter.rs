@@ -49,6 +49,8 @@ pub struct Meter {
     pub in_doubt: AtomicBool,
     /// The last tick that is accounted for.
     pub accounted: AtomicU64,
+    /// The last tick that the timer skipped to let the thread run.
+    pub unwatched_until: AtomicU64,
     wall_mark: AtomicU64,
     cpu_mark: AtomicU64,
     /// Time off the CPU while holding the GVL, not yet taken from a sample's CPU weight.
@@ -123,10 +125,24 @@ impl Meter {
 
     /// Notes a digest of the interrupted registers. True once for each standstill.
     pub fn stands_still(&self, registers: u64) -> bool {
-        let repeats =
-            if self.registers.swap(registers, Relaxed) == registers { self.standstill.load(Relaxed) + 1 } else { 0 };
+        let mut repeats = 0;
+        if self.registers.swap(registers, Relaxed) == registers {
+            repeats = self.standstill.load(Relaxed) + 1;
+            // It has not moved, so the skipped ticks would have found it here too.
+            self.unwatched_until.store(0, Relaxed);
+        }
         self.standstill.store(repeats % STANDSTILL, Relaxed);
         repeats == STANDSTILL
+    }
+
+    /// Counts the skipped ticks up to `tick` as lost. Returns the last tick that is then accounted for.
+    pub fn drop_unwatched(&self, tick: u64) -> u64 {
+        let (from, to) = (self.accounted.load(Relaxed), self.unwatched_until.load(Relaxed).min(tick));
+        if from < to {
+            self.lose(Loss::Overrun, to - from);
+            self.accounted.store(to, Relaxed);
+        }
+        from.max(to)
     }
 
     pub fn is_over_budget(&self, now: u64) -> bool {

@@ -123,8 +123,9 @@ impl Store {
         let meter =
             self.natives.get(tid).map(|native| native.meter).filter(|meter| meter.thread.load(Relaxed) == thread);
         let parked = self.threads.entry(thread).or_default().parked.take();
-        let accounted = meter.map(|meter| meter.accounted.load(Relaxed)).or(parked.map(|parked| parked.accounted));
-        let missed = accounted.map_or(0, |accounted| self.last_tick(now).saturating_sub(accounted));
+        let tick = self.last_tick(now);
+        let accounted = meter.map(|meter| meter.drop_unwatched(tick)).or(parked.map(|parked| parked.accounted));
+        let missed = accounted.map_or(0, |accounted| tick.saturating_sub(accounted));
         // The signal of the latest tick may just be on its way.
         if meter.is_none() || missed > self.interval {
             self.lose(thread, Loss::Undelivered.of(missed));
