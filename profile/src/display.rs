@@ -1,6 +1,7 @@
 //! How threads, places and users' text are shown, in reports and exports alike.
 
 use crate::model::*;
+pub(crate) use zjit_lens_core::stats::printable;
 
 /// Stands for the reason of an exit or a compile failure, which ZJIT gives only through its counters.
 pub const NO_REASON: &str = "run with --zjit-stats for the reason";
@@ -43,13 +44,4 @@ impl Function {
 pub(crate) fn short(path: &str) -> &str {
     let is_gem = |rest: &&str| rest.split('/').next().is_some_and(|name| name.contains('-') && name.contains('.'));
     path.rsplit_once("/gems/").map(|(_, rest)| rest).filter(|rest| rest.contains('/') && is_gem(rest)).unwrap_or(path)
-}
-
-/// Text that stays on its line and sends a terminal no commands.
-pub(crate) fn printable(text: &str) -> String {
-    let mut shown = String::with_capacity(text.len());
-    for c in text.chars() {
-        if c.is_control() { shown.extend(c.escape_default()) } else { shown.push(c) }
-    }
-    shown
 }

@@ -18,6 +18,7 @@ mod totals;
 pub use by_address::ByAddress;
 pub use keys::{Kind, LENS_KEYS, exit_name, members_of, sum_of};
 pub use reasons::reason;
+pub use report::printable;
 pub use sites::{Place, Site};
 pub use snapshot::{Snapshot, Value};
 

@@ -69,8 +69,12 @@ pub(super) fn percent(part: u64, whole: u64) -> f64 {
 }
 
 /// Users' text with its control characters escaped, so that it can neither break a line nor steer a terminal.
-pub(super) fn printable(text: &str) -> String {
-    text.chars().map(|c| if c.is_control() { c.escape_default().to_string() } else { c.to_string() }).collect()
+pub fn printable(text: &str) -> String {
+    let mut shown = String::with_capacity(text.len());
+    for c in text.chars() {
+        if c.is_control() { shown.extend(c.escape_default()) } else { shown.push(c) }
+    }
+    shown
 }
 
 /// A count with thousands separators.
