@@ -9,17 +9,21 @@ use tempfile::NamedTempFile;
 
 impl Profile {
     pub fn write(&self, path: &Path, format: Format) -> Result<(), Error> {
-        let bytes = self.export(format)?;
-        match Target::of(path)? {
-            Target::Stream => fs::OpenOptions::new().append(true).open(path)?.write_all(&bytes)?,
-            Target::File(path, mut draft) => {
-                draft.as_file_mut().write_all(&bytes)?;
-                draft.as_file().sync_data()?;
-                draft.persist(path).map_err(io::Error::from)?;
-            }
-        }
-        Ok(())
+        write_file(path, &self.export(format)?)
     }
+}
+
+/// The second half of `Profile::write`, for a caller who needs to see the bytes first.
+pub fn write_file(path: &Path, bytes: &[u8]) -> Result<(), Error> {
+    match Target::of(path)? {
+        Target::Stream => fs::OpenOptions::new().append(true).open(path)?.write_all(bytes)?,
+        Target::File(path, mut draft) => {
+            draft.as_file_mut().write_all(bytes)?;
+            draft.as_file().sync_data()?;
+            draft.persist(path).map_err(io::Error::from)?;
+        }
+    }
+    Ok(())
 }
 
 /// Fails as `Profile::write` would, and leaves nothing behind.

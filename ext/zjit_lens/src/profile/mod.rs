@@ -19,6 +19,7 @@ pub fn init(ruby: &Ruby, lens: RModule) -> Result<(), Error> {
     class.define_singleton_method("merge", function!(merge, 1))?;
     class.define_singleton_method("format", function!(format, 2))?;
     class.define_singleton_method("check_writable", function!(check_writable, 1))?;
+    class.define_singleton_method("write_file", function!(write_file, 2))?;
     class.define_method("write", method!(write, 2))?;
     class.define_method("dump", method!(dump, 1))?;
     class.define_method("report", method!(report, 2))?;
@@ -76,6 +77,12 @@ fn named(ruby: &Ruby, name: &str) -> Result<Format, Error> {
 
 fn check_writable(ruby: &Ruby, path: PathBuf) -> Result<(), Error> {
     profile::check_writable(&path).map_err(|error| raise(ruby, error, Some(&path)))
+}
+
+fn write_file(ruby: &Ruby, path: PathBuf, bytes: RString) -> Result<(), Error> {
+    // SAFETY: the bytes are copied before Ruby runs again.
+    let bytes = unsafe { bytes.as_slice() }.to_vec();
+    without_gvl(|| profile::write_file(&path, &bytes)).map_err(|error| raise(ruby, error, Some(&path)))
 }
 
 fn write(ruby: &Ruby, data: &Data, path: PathBuf, format: String) -> Result<(), Error> {

@@ -24,13 +24,15 @@ module ZJIT
         end
 
         def store(kind, profile)
-          bytes = profile.dump.bytesize
+          content = profile.dump
+          bytes = content.bytesize
           return complain(:limit, "one takes #{bytes} bytes, and max_bytes is #{@max_bytes}") if bytes > @max_bytes
 
           restore unless File.exist?(@folder)
           exclusively do
             shrink_to(@max_bytes - bytes)
-            profile.write("#{@folder}/#{kind}-#{Time.now.utc.strftime("%Y%m%dT%H%M%S.%6NZ")}-#{Process.pid}.zlens")
+            time = Time.now.utc.strftime("%Y%m%dT%H%M%S.%6NZ")
+            ProfileData.write_file("#{@folder}/#{kind}-#{time}-#{Process.pid}.zlens", content)
           end
         rescue Errno::ENOSPC, Errno::EDQUOT => e
           complain(:disk, Error.words(e))
