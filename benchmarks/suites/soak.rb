@@ -18,6 +18,9 @@ end.parse!
 
 PATIENCE = 180
 FLAGS = %w[--zjit-stats-quiet --zjit-exec-mem-size=8].freeze
+# Left alone, Ruby enlarges its heap until two thirds are free, at no set time, and more garbage then waits between
+# collections. Collecting before the heap is full keeps that out of the figures, and leaves a leak no room to hide in.
+STEADY_GC = { "RUBY_GC_MALLOC_LIMIT" => "8000000", "RUBY_GC_MALLOC_LIMIT_MAX" => "8000000" }.freeze
 # A shorter run is still warming up, and its memory is shown but not judged.
 JUDGED_FROM = 600
 COLUMNS = %w[seconds requests reloads forks compactions samples dropped resident_mb heap_mb zjit_mb lens_mb].freeze
@@ -29,7 +32,7 @@ def soak(lens, duration)
   beats = []
   Dir.mktmpdir("zjit-lens-soak") do |folder|
     command = [RbConfig.ruby, *FLAGS, "#{__dir__}/../production/soak.rb", folder, duration.to_s]
-    IO.popen({ "ZJIT_LENS" => lens }, command, pgroup: true) do |pipe|
+    IO.popen({ "ZJIT_LENS" => lens, **STEADY_GC }, command, pgroup: true) do |pipe|
       shown = 0
       while pipe.wait_readable(PATIENCE) || abort("FAIL: lens #{lens}: no progress for #{PATIENCE} s")
         beats << JSON.parse(pipe.gets || break)
