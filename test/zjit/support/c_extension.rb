@@ -11,7 +11,12 @@ module CExtension
   ALL_MODES = { **MODES, zjit_stats: %w[--zjit-stats-quiet] }.freeze
 
   # The flags that make Ruby require the extension built from `source`, whose Init function is named after it.
-  def c_extension(source, cflags: STRICT)
+  def c_extension(...) = ["-r#{c_library(...)}"]
+
+  # The environment that loads the library built from `source` ahead of the C library.
+  def preload(source) = { "LD_PRELOAD" => c_library(source) }
+
+  def c_library(source, cflags: STRICT)
     source = File.expand_path(source, Tools::ROOT)
     inputs = [source, *Dir["{#{File.dirname(source)},#{INCLUDES.first}}/*.h"]].map { File.binread(_1) }
     folder = "#{Tools::ROOT}/target/c-extensions/#{Digest::SHA256.hexdigest([inputs, INCLUDES, cflags].inspect)}"
@@ -23,7 +28,7 @@ module CExtension
       assert_success run_command("cc", "-O2", "-g", "-shared", "-fPIC", *cflags, *includes, source, "-o", draft)
       File.rename(draft, library)
     end
-    ["-r#{library}"]
+    library
   end
 
   # The flags that run Ruby in `mode`, with the lens and the extension built from `source`.

@@ -6,7 +6,7 @@ use std::ffi::{CStr, c_char, c_int, c_uint, c_void};
 
 pub const FALSE: usize = 0;
 pub const NIL: usize = 4;
-pub const THREAD_EVENT_EXITED: u32 = 1 << 4;
+pub const THREAD_EVENT_SUSPENDED: u32 = 1 << 3;
 pub const TYPED_FREE_IMMEDIATELY: usize = 1;
 
 /// `rb_data_type_t`.

@@ -1,11 +1,12 @@
 //! Knows when a native thread has outlived its Ruby thread.
 //!
 //! Ruby leaves such a thread's `ruby_current_ec` and alternate signal stack in place, while another thread's GC frees
-//! both. The last moment at which they are sure to be valid is the EXITED event. M:N threads clean up by themselves.
+//! both. The last moment at which they and the `Thread` are sure to be valid is the thread's last SUSPENDED event: by
+//! EXITED, another Ractor no longer waits for it before collecting. M:N threads clean up by themselves.
 
 use super::{VM, libc};
 use crate::profiling::{Direct, Memory, libruby};
-use crate::vm::typed_data;
+use crate::vm::{ec, thread, typed_data};
 use std::ffi::{c_uint, c_void};
 use std::sync::atomic::{AtomicUsize, Ordering};
 
@@ -45,16 +46,19 @@ impl ExitMark {
 /// The caller holds the GVL.
 pub unsafe fn watch() {
     // SAFETY: the hook is a static function that needs no data.
-    unsafe { libruby::rb_internal_thread_add_event_hook(exited, libruby::THREAD_EVENT_EXITED, std::ptr::null_mut()) };
+    unsafe {
+        libruby::rb_internal_thread_add_event_hook(suspended, libruby::THREAD_EVENT_SUSPENDED, std::ptr::null_mut())
+    };
 }
 
-extern "C" fn exited(_event: u32, event_thread: *const usize, _data: *mut c_void) {
+extern "C" fn suspended(_event: u32, event_thread: *const usize, _data: *mut c_void) {
     let Some(Ok(vm)) = VM.get() else { return };
-    // SAFETY: the event is delivered on the ending thread, which is still whole, and which is not in a signal handler.
+    // SAFETY: the event is delivered on its own thread, which holds the GVL, and which is not in a signal handler.
     unsafe {
         let memory = Direct::new();
-        let ending = memory.field(*event_thread, typed_data::DATA);
-        if ending.and_then(|ending| memory.field(ending, vm.coroutine_offset)) == Some(0) {
+        let Some(own) = memory.field(*event_thread, typed_data::DATA) else { return };
+        let frame = memory.field(own, thread::EC).and_then(|context| memory.field(context, ec::CFP));
+        if frame == Some(0) && memory.field(own, vm.coroutine_offset) == Some(0) {
             ENDING.fetch_add(1, Ordering::SeqCst);
             libc::pthread_setspecific(vm.exit_mark.first, FIRST_MARK);
             libc::pthread_setspecific(vm.exit_mark.ended, 1);
