@@ -40,10 +40,11 @@ compute(long ms)
 }
 
 static int
-wait_in_epoll(long ms)
+wait_in_epoll(long ms, const sigset_t *mask)
 {
     struct epoll_event event;
-    int fd = epoll_create1(0), result = epoll_wait(fd, &event, 1, (int)ms), error = errno;
+    int fd = epoll_create1(0);
+    int result = mask ? epoll_pwait(fd, &event, 1, (int)ms, mask) : epoll_wait(fd, &event, 1, (int)ms), error = errno;
     close(fd);
     errno = error;
     return result;
@@ -72,10 +73,12 @@ read_timer(long ms)
     return result;
 }
 
-/* The same call on a socket with a timeout, which the kernel does not restart. Running out of time is success. */
+/* The same call on a socket with a timeout, which the kernel does not restart. Running out of time is success. The
+ * kernel counts it in ticks of up to 10 ms, and can be a tick early. */
 static int
-read_socket(struct timeval timeout)
+read_socket(long ms)
 {
+    struct timeval timeout = {(ms + 20) / 1000, (ms + 20) % 1000 * 1000};
     int fds[2];
     char byte;
     if (socketpair(AF_UNIX, SOCK_STREAM, 0, fds)) return -1;
@@ -107,13 +110,20 @@ perform(void *data)
 {
     struct call *call = data;
     struct timeval timeout = {call->ms / 1000, call->ms % 1000 * 1000};
+    struct timespec span = {timeout.tv_sec, timeout.tv_usec * 1000};
+    sigset_t none;
+    sigemptyset(&none);
     int result = !strcmp(call->name, "poll")        ? poll(NULL, 0, (int)call->ms)
                  : !strcmp(call->name, "select")    ? select(0, NULL, NULL, NULL, &timeout)
-                 : !strcmp(call->name, "nanosleep") ? nanosleep(&(struct timespec){0, call->ms * 1000000}, NULL)
+                 : !strcmp(call->name, "nanosleep") ? nanosleep(&span, NULL)
                  : !strcmp(call->name, "deadline")  ? sleep_until(call->ms)
                  : !strcmp(call->name, "read")      ? read_timer(call->ms)
-                 : !strcmp(call->name, "readv")     ? read_socket(timeout)
-                 : !strcmp(call->name, "epoll")     ? wait_in_epoll(call->ms)
+                 : !strcmp(call->name, "readv")     ? read_socket(call->ms)
+                 : !strcmp(call->name, "epoll")     ? wait_in_epoll(call->ms, NULL)
+                 : !strcmp(call->name, "pepoll")    ? wait_in_epoll(call->ms, &none)
+                 : !strcmp(call->name, "ppoll")     ? ppoll(NULL, 0, &span, &none)
+                 : !strcmp(call->name, "pselect")   ? pselect(0, NULL, NULL, NULL, &span, &none)
+                 : !strcmp(call->name, "suspend")   ? sigsuspend(&none)
                  : !strcmp(call->name, "lock")      ? wait_for_thread(call->ms)
                                                     : compute(call->ms);
     call->error = result < 0 ? errno : 0;
@@ -168,6 +178,30 @@ interrupted(VALUE self, VALUE name, VALUE ms)
     return error;
 }
 
+static void *
+signal_soon(void *thread)
+{
+    usleep(rand() % 200);
+    pthread_kill((pthread_t)thread, SIGUSR1);
+    return NULL;
+}
+
+/* Native.await_signal(name) waits as programs do that must not miss a signal: only the call itself lets it through. */
+static VALUE
+await_signal(VALUE self, VALUE name)
+{
+    sigset_t only, before;
+    pthread_t sender;
+    sigemptyset(&only);
+    sigaddset(&only, SIGUSR1);
+    pthread_sigmask(SIG_BLOCK, &only, &before);
+    pthread_create(&sender, NULL, signal_soon, (void *)pthread_self());
+    VALUE error = with_gvl(self, name, INT2FIX(5000));
+    pthread_join(sender, NULL);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return error;
+}
+
 static VALUE
 block_signals(VALUE self)
 {
@@ -211,6 +245,7 @@ Init_native(void)
     rb_define_module_function(native, "with_gvl", with_gvl, 2);
     rb_define_module_function(native, "without_gvl", without_gvl, 2);
     rb_define_module_function(native, "interrupted", interrupted, 2);
+    rb_define_module_function(native, "await_signal", await_signal, 1);
     rb_define_module_function(native, "block_signals", block_signals, 0);
     rb_define_module_function(native, "forbid_perf_events", forbid_perf_events, 0);
     rb_define_module_function(native, "define_compute", define_compute, 1);

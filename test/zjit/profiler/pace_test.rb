@@ -11,34 +11,38 @@ class ProfilerPaceTest < Minitest::Test
 
   WORK.each do |name, work|
     define_method("test_at_the_highest_rate_a_deep_stack_gets_on_with_#{name}") do
-      got = at_the_highest_rate(work, depth: 16_000)
+      got = record(work, depth: 16_000)
       assert_operator got[:samples], :>, 0
       assert_includes got[:dropped], :overrun unless name == :collecting
       assert_all_counted got
     end
 
     define_method("test_with_signals_that_outlast_their_interval_a_thread_gets_on_with_#{name}") do
-      slow = c_extension("test/zjit/profiler/slow_signals.c").first.delete_prefix("-r")
-      got = at_the_highest_rate(work, env: { "LD_PRELOAD" => slow })
+      got = record(work, env: slow_signals(60))
       assert_includes got[:dropped], :overrun
       assert_all_counted got
     end
   end
 
+  def test_signals_can_outlast_a_long_interval_too
+    assert_all_counted record("burn(20)", hz: 2000, env: slow_signals(600))
+  end
+
   def test_a_wait_for_a_lock_is_not_mistaken_for_a_standstill
-    got = at_the_highest_rate("Native.with_gvl(:lock, 500)")
+    got = record("Native.with_gvl(:lock, 500)")
     assert_in_epsilon got[:due], got[:blocked], 0.1
   end
 
   private
 
-  def at_the_highest_rate(work, depth: 0, env: {})
+  def record(work, depth: 0, hz: 20_000, env: {})
+    interval = 1_000_000_000 / hz
     ask(<<~RUBY, native: true, env: { **BIG_STACKS, **env })
       def dive(n) = n.zero? ? #{work} : dive(n - 1)
       Thread.new do
-        profile = ZJIT::Lens.profile(mode: :wall, hz: 20_000, threads: :current) { dive(#{depth}) }
-        answer(due: profile.duration_ns / 50_000, samples: profile.sample_count, dropped: profile.dropped,
-               blocked: profile.samples.select { _1.state == :blocked }.sum(&:weight_ns) / 50_000)
+        profile = ZJIT::Lens.profile(mode: :wall, hz: #{hz}, threads: :current) { dive(#{depth}) }
+        answer(due: profile.duration_ns / #{interval}, samples: profile.sample_count, dropped: profile.dropped,
+               blocked: profile.samples.select { _1.state == :blocked }.sum(&:weight_ns) / #{interval})
       end.join
     RUBY
   end

@@ -1,8 +1,9 @@
-/* Preloaded, it makes each signal outlast the shortest interval, as signals can on an overloaded virtual machine.
+/* Preloaded, it makes each signal take SIGNAL_US microseconds, as signals can on an overloaded virtual machine.
  * Every path through the sampler's handler asks where errno is. */
 #define _GNU_SOURCE
 #include <dlfcn.h>
 #include <signal.h>
+#include <stdlib.h>
 #include <time.h>
 
 static long
@@ -20,7 +21,7 @@ __errno_location(void)
     stack_t stack;
     if (!original) original = dlsym(RTLD_NEXT, "__errno_location");
     if (!sigaltstack(NULL, &stack) && stack.ss_flags & SS_ONSTACK) {
-        for (long end = now_ns() + 60000; now_ns() < end;) {}
+        for (long end = now_ns() + atol(getenv("SIGNAL_US")) * 1000; now_ns() < end;) {}
     }
     return original();
 }

@@ -19,6 +19,9 @@ module ProfilerHelper
     JSON.parse(run_ruby!(code, flags:, chdir: tmpdir, **options).out, symbolize_names: true)
   end
 
+  # The environment in which each signal takes this long.
+  def slow_signals(microseconds) = { **preload("test/zjit/profiler/slow_signals.c"), "SIGNAL_US" => microseconds.to_s }
+
   ODD_NAME = "a\"b'c;d e\n</script><img src=x onerror=window.broken=1>"
   ODD_LABEL = "Native.#{ODD_NAME}".freeze
 

@@ -12,9 +12,8 @@ use zjit_lens_profile::State;
 
 /// A signal takes no longer than this to reach a thread that is on the CPU.
 const PUNCTUAL_NS: u64 = 100_000;
-/// How long a thread that signals have brought to a standstill gets none. Slower timers leave it time to run anyway.
+/// How long a thread that signals have brought to a standstill gets none.
 const RESPITE_NS: u64 = 1_000_000;
-const FAST_INTERVAL_NS: u64 = 200_000;
 
 pub extern "C" fn on_signal(_number: c_int, info: *mut TimerInfo, context: *mut c_void) {
     // SAFETY: the kernel passes valid structures. A timer that sends this signal is ours, its value is a ticket, and
@@ -60,8 +59,12 @@ impl Sampler {
     /// is always pending before the thread has run an instruction. Only the timer can make room. A thread that seems
     /// blocked needs it as much: it may stand before a call that would return at once.
     fn let_it_run(&self, meter: &Meter) {
-        let interval = self.interval();
-        if (1..FAST_INTERVAL_NS).contains(&interval) {
+        let mut set_for = 0;
+        // Another Ractor may change the rate meanwhile, and must have the last word.
+        while let interval @ 1.. = self.interval.load(SeqCst) {
+            if std::mem::replace(&mut set_for, interval) == interval {
+                break;
+            }
             let until = clock::last_tick(clock::now() + RESPITE_NS, interval);
             meter.unwatched_until.store(until, Relaxed);
             signal::set_timer(meter.timer.load(Relaxed), until + interval, interval);

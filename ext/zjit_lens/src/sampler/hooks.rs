@@ -163,7 +163,7 @@ unsafe extern "C" fn on_gc(event: rb_event_flag_t, _data: VALUE, _this: VALUE, _
         } else {
             let meter = sampler.lock().natives.get(own_tid()).map(|native| native.meter);
             if let Some(meter) = meter {
-                // SAFETY: the meter is this thread's, and its handler leaves it alone while it is the collector.
+                // SAFETY: the meter is this thread's, and its handler takes no sample while it is the collector.
                 unsafe { sampler.sample(meter, State::Gc, std::ptr::null_mut()) };
             }
             sampler.collector.store(0, SeqCst);

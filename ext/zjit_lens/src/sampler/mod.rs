@@ -36,7 +36,7 @@ pub use bindings::init;
 
 use doorbell::Doorbell;
 use lane::{LANES, Lane};
-use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
 use std::sync::atomic::{AtomicPtr, AtomicU64, AtomicUsize};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use store::Store;
@@ -112,7 +112,7 @@ impl Sampler {
 
     fn retune(&self, store: &mut Store) {
         store.interval = store.recordings.iter().map(|recording| recording.options.interval).min().unwrap_or(0);
-        let changed = self.interval.swap(store.interval, Relaxed) != store.interval;
+        let changed = self.interval.swap(store.interval, SeqCst) != store.interval;
         if store.interval == 0 {
             store.natives.clear();
             store.threads.clear();

@@ -58,6 +58,11 @@ pub fn claim(handler: Handler) -> Result<(), String> {
         action.sa_sigaction = handler;
         // Without the alternate stack, a signal near the end of the machine stack would kill the process.
         action.sa_flags = libc::SA_SIGINFO | libc::SA_RESTART | libc::SA_ONSTACK;
+        // Other signals wait, so that none slips in ahead of a call that the handler repeats. A fault cannot wait.
+        libc::sigfillset(&mut action.sa_mask);
+        for fault in [libc::SIGSEGV, libc::SIGBUS, libc::SIGILL, libc::SIGFPE, libc::SIGTRAP, libc::SIGSYS] {
+            libc::sigdelset(&mut action.sa_mask, fault);
+        }
         libc::sigaction(number, &action, null_mut());
     }
     NUMBER.store(number, Relaxed);
@@ -95,6 +100,12 @@ pub fn hold_loosely() {
 pub unsafe fn hold_after_handler(context: *mut c_void) {
     // SAFETY: the caller's promise. The kernel restores the mask from there.
     unsafe { libc::sigaddset(&raw mut (*context.cast::<libc::ucontext_t>()).uc_sigmask, NUMBER.load(Relaxed)) };
+}
+
+/// The signal's bit in a mask as the kernel takes it. Async-signal-safe.
+#[cfg(target_arch = "x86_64")]
+pub fn bit() -> u64 {
+    1_u64.wrapping_shl((NUMBER.load(Relaxed) as u32).wrapping_sub(1))
 }
 
 /// Whether the signal may be held back from the calling thread.

@@ -2,7 +2,9 @@
 #![allow(non_upper_case_globals)]
 
 use super::code;
+use crate::sampler::signal;
 use libc::*;
+use std::ptr::with_exposed_provenance;
 
 const INTERRUPTED: i64 = -EINTR as i64;
 
@@ -16,11 +18,10 @@ pub unsafe fn finish_interrupted_call(context: *mut c_void) -> bool {
     // SAFETY: the caller's promise.
     let registers = unsafe { &mut (*context.cast::<ucontext_t>()).uc_mcontext.gregs };
     let get = |register: i32| registers[register as usize];
-    let arguments @ [a, b, c, d, e, f] = [REG_RDI, REG_RSI, REG_RDX, REG_R10, REG_R8, REG_R9].map(get);
+    let arguments = [REG_RDI, REG_RSI, REG_RDX, REG_R10, REG_R8, REG_R9].map(get);
     // `syscall` leaves its return address in rcx. To restart a call, the kernel steps back over those two bytes.
     let [rax, rip, end, stack] = [REG_RAX, REG_RIP, REG_RCX, REG_RSP].map(get);
-    // SAFETY: the thread stands at rip. It has just made the call that ends there, if one does, with these arguments
-    // and on this stack.
+    // SAFETY: the thread stands at rip. It has just made the call that ends there, if one does, on this stack.
     let number = unsafe {
         if end == rip.wrapping_add(2) && code::begins_call(rip as usize) {
             if !is_worth_finishing(rax) {
@@ -39,11 +40,9 @@ pub unsafe fn finish_interrupted_call(context: *mut c_void) -> bool {
             return false;
         }
     };
-    // SAFETY: the interrupted code asked for this very call, and is still waiting for its result.
-    let result = match unsafe { syscall(number, a, b, c, d, e, f) } {
-        -1 => -i64::from(std::io::Error::last_os_error().raw_os_error().unwrap_or(EINTR)),
-        result => result,
-    };
+    // SAFETY: the interrupted code asked for this very call, and is still waiting for its result. The kernel has saved
+    // the thread's mask as one word.
+    let result = unsafe { call(number, arguments, *(&raw const (*context.cast::<ucontext_t>()).uc_sigmask).cast()) };
     registers[REG_RAX as usize] = result;
     registers[REG_RIP as usize] = end;
     if result == INTERRUPTED {
@@ -52,6 +51,45 @@ pub unsafe fn finish_interrupted_call(context: *mut c_void) -> bool {
         registers[REG_RCX as usize] = 0;
     }
     result != INTERRUPTED
+}
+
+/// Makes a call under the signal mask that it would have had, with our signal added. Returns the kernel's own result.
+///
+/// # Safety
+///
+/// The arguments are valid for the call.
+unsafe fn call(number: i64, mut arguments: [i64; 6], thread_mask: u64) -> i64 {
+    let mut mask_and_size = [0; 2];
+    // SAFETY: the caller's promise. What the arguments are made to point at outlives the call.
+    unsafe {
+        let own_mask = match number {
+            SYS_rt_sigsuspend => &mut arguments[0],
+            SYS_ppoll => &mut arguments[3],
+            SYS_epoll_pwait | SYS_epoll_pwait2 => &mut arguments[4],
+            SYS_pselect6 if arguments[5] != 0 => {
+                mask_and_size = with_exposed_provenance::<[i64; 2]>(arguments[5] as usize).read_unaligned();
+                arguments[5] = (&raw mut mask_and_size).expose_provenance() as i64;
+                &mut mask_and_size[0]
+            }
+            _ => &mut mask_and_size[0],
+        };
+        let mask = signal::bit()
+            | if *own_mask == 0 {
+                thread_mask
+            } else {
+                with_exposed_provenance::<u64>(*own_mask as usize).read_unaligned()
+            };
+        if *own_mask == 0 {
+            syscall(SYS_rt_sigprocmask, SIG_SETMASK, &raw const mask, 0_usize, size_of_val(&mask));
+        } else {
+            *own_mask = (&raw const mask).expose_provenance() as i64;
+        }
+        let [a, b, c, d, e, f] = arguments;
+        match syscall(number, a, b, c, d, e, f) {
+            -1 => -i64::from(std::io::Error::last_os_error().raw_os_error().unwrap_or(EINTR)),
+            result => result,
+        }
+    }
 }
 
 /// Calls that the kernel would restart after each of our signals, hiding any other that came at the same time. Waits
@@ -68,21 +106,14 @@ fn transfers(number: i64) -> bool {
         || matches!(number, SYS_write | SYS_writev | SYS_sendto | SYS_sendmsg | SYS_sendmmsg)
 }
 
-/// Calls that have done nothing when they fail with EINTR. One that sets a signal mask is waiting for signals.
-///
-/// # Safety
-///
-/// The arguments are valid for the call.
-unsafe fn can_repeat(number: i64, [_, second, _, fourth, fifth, sixth]: [i64; 6]) -> bool {
+/// Calls that have done nothing when they fail with EINTR.
+fn can_repeat(number: i64, arguments: [i64; 6]) -> bool {
     match number {
         SYS_select | SYS_epoll_wait | SYS_rt_sigtimedwait | SYS_semop | SYS_semtimedop => true,
         SYS_pause | SYS_msgrcv | SYS_msgsnd | SYS_io_getevents => true,
+        SYS_ppoll | SYS_pselect6 | SYS_epoll_pwait | SYS_epoll_pwait2 | SYS_rt_sigsuspend => true,
         // The kernel remembers only a relative sleep.
-        SYS_clock_nanosleep => second as i32 & TIMER_ABSTIME != 0,
-        SYS_ppoll => fourth == 0,
-        SYS_epoll_pwait | SYS_epoll_pwait2 => fifth == 0,
-        // SAFETY: the last argument is null, or points to the mask's address.
-        SYS_pselect6 => sixth == 0 || unsafe { std::ptr::with_exposed_provenance::<usize>(sixth as usize).read() } == 0,
+        SYS_clock_nanosleep => arguments[1] as i32 & TIMER_ABSTIME != 0,
         _ => transfers(number),
     }
 }
