@@ -21,7 +21,8 @@ module TestHelper
   # Nothing is implied: pass flags such as %w[--zjit-stats-quiet -rzjit/lens]. Options are those of Child.new.
   def run_ruby(code = nil, file: nil, flags: [], args: [], ruby: RUBY, **options)
     file ||= write_file("main.rb", code)
-    flags = ["-r#{__dir__}/support/skip_teardown.rb", *flags] if options.dig(:env, "RUBY_MN_THREADS") == "1"
+    has_m_n_threads = options.dig(:env, "RUBY_MN_THREADS") == "1" || File.binread(file).include?("Ractor.new")
+    flags = ["-r#{__dir__}/support/skip_teardown.rb", *flags] if has_m_n_threads
     run_command(ruby, *flags, file, *args, **options)
   end
 

@@ -17,7 +17,7 @@ class WalkCrashTest < Minitest::Test
   def test_m_n_threads_that_end = assert_survives(:zjit, "thread_exit", env: { "RUBY_MN_THREADS" => "1" })
 
   def test_an_ending_thread_that_another_ractor_collects
-    flags = ["-r#{__dir__}/support/skip_teardown.rb", *lens_flags(:zjit, "test/zjit/walk/client.c")]
+    flags = %w[--zjit -rzjit/lens]
     assert_equal "ok\n", run_ruby!(<<~RUBY, flags:, env: preload("#{__dir__}/walk/slow_hooks.c")).out
       Ractor.new { loop { GC.start; Array.new(30_000) { "A" * 15 }; sleep 0.005 } }
       def unreferenced_thread = Thread.new { Thread.current.name = "slow" }.then { nil }

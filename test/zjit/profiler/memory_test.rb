@@ -97,7 +97,7 @@ class ProfilerMemoryTest < Minitest::Test
 
   # Naming a C method takes the VM's lock, which lets in a waiting collection. The long tag gives it time to come.
   def test_another_ractor_can_collect_while_a_profile_is_named
-    got = ask(<<~'RUBY', jit: :interpreter, flags: SKIP_TEARDOWN)
+    got = ask(<<~'RUBY', jit: :interpreter)
       collector = Ractor.new { loop { Ractor.receive; sleep 0.002; GC.start } }
       tags = { "long" => "x" * 30_000_000 }
       answer(Array.new(5) do

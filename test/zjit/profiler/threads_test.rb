@@ -142,7 +142,7 @@ class ProfilerThreadsTest < Minitest::Test
 
   MODES.each_key do |jit|
     define_method("test_each_ractor_has_its_own_identity_and_stack_#{jit}") do
-      got = ask(<<~RUBY, jit:, flags: SKIP_TEARDOWN)
+      got = ask(<<~RUBY, jit:)
         def early = 100.times { burn(1); Array.new(2000) { [] } }
         def late = 100.times { burn(1); Array.new(2000) { [] } }
         def own = burn(100)
@@ -161,7 +161,7 @@ class ProfilerThreadsTest < Minitest::Test
   end
 
   def test_a_ractor_that_is_already_running_is_sampled
-    assert_operator ask(<<~RUBY, flags: SKIP_TEARDOWN), :>, 100
+    assert_operator ask(<<~RUBY), :>, 100
       def endless(port) = loop { burn(50); port << wall_ns }
       port = Ractor::Port.new
       Ractor.new(port) { endless(_1) }

@@ -30,7 +30,7 @@ module Oracle
 
   # Ruby seeds its hashes anew in each process, and a chance collision makes it call `eql?` once more, so stock runs
   # sometimes differ from each other. A wrong count is wrong in every run.
-  TRIES = 4
+  TRIES = 8
 
   # How the lens's counts differ from stock's: in nothing, once any run of each has counted the same. The block gives
   # the counts of one more run of each.

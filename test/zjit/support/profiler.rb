@@ -7,8 +7,6 @@ module ProfilerHelper
   include CExtension
 
   PRELUDE = File.expand_path("../profiler/prelude.rb", __dir__)
-  # For programs with Ractors, whose threads are M:N threads.
-  SKIP_TEARDOWN = ["-r#{__dir__}/skip_teardown.rb"].freeze
   NATIVE = "test/zjit/profiler/native.c"
   BIG_STACKS = { "RUBY_THREAD_VM_STACK_SIZE" => "16000000", "RUBY_THREAD_MACHINE_STACK_SIZE" => "64000000" }.freeze
 
