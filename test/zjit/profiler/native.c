@@ -182,23 +182,33 @@ static void *
 signal_soon(void *thread)
 {
     usleep(rand() % 200);
-    pthread_kill((pthread_t)thread, SIGUSR1);
+    pthread_kill((pthread_t)thread, SIGUSR2);
     return NULL;
 }
 
-/* Native.await_signal(name) waits as programs do that must not miss a signal: only the call itself lets it through. */
-static VALUE
-await_signal(VALUE self, VALUE name)
+/* A tick is pending by the time that this returns. */
+static void
+handle_slowly(int number)
 {
-    sigset_t only, before;
+    for (long deadline = cpu_ns() + 200000; cpu_ns() < deadline;) {}
+}
+
+/* Native.await_signal(way, name) waits as programs do that must not miss a signal: only the call lets it through. */
+static VALUE
+await_signal(VALUE self, VALUE way, VALUE name)
+{
+    struct sigaction action = {.sa_handler = handle_slowly};
+    sigset_t only;
     pthread_t sender;
+    sigfillset(&action.sa_mask);
+    sigaction(SIGUSR2, &action, NULL);
     sigemptyset(&only);
-    sigaddset(&only, SIGUSR1);
-    pthread_sigmask(SIG_BLOCK, &only, &before);
+    sigaddset(&only, SIGUSR2);
+    pthread_sigmask(SIG_BLOCK, &only, NULL);
     pthread_create(&sender, NULL, signal_soon, (void *)pthread_self());
-    VALUE error = with_gvl(self, name, INT2FIX(5000));
+    VALUE error = rb_funcall(self, SYM2ID(way), 2, name, INT2FIX(5000));
     pthread_join(sender, NULL);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    pthread_sigmask(SIG_UNBLOCK, &only, NULL);
     return error;
 }
 
@@ -245,7 +255,7 @@ Init_native(void)
     rb_define_module_function(native, "with_gvl", with_gvl, 2);
     rb_define_module_function(native, "without_gvl", without_gvl, 2);
     rb_define_module_function(native, "interrupted", interrupted, 2);
-    rb_define_module_function(native, "await_signal", await_signal, 1);
+    rb_define_module_function(native, "await_signal", await_signal, 2);
     rb_define_module_function(native, "block_signals", block_signals, 0);
     rb_define_module_function(native, "forbid_perf_events", forbid_perf_events, 0);
     rb_define_module_function(native, "define_compute", define_compute, 1);

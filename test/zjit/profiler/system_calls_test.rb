@@ -68,9 +68,9 @@ class ProfilerSystemCallsTest < Minitest::Test
   def test_a_wait_for_a_signal_misses_none
     skip "skipped: only x86-64 completes calls in the handler" unless x86_64?
     assert_equal [Errno::EINTR::Errno], ask(<<~RUBY, native: true, env: slow_signals(20), timeout: 60)
-      trap("USR1") {}
       ZJIT::Lens.start(hz: 10_000)
-      answer((#{[*MASKED, :suspend]} * 200).map { Native.await_signal(_1) }.uniq)
+      waits = %i[with_gvl without_gvl].product(#{[*MASKED, :suspend]} * 200)
+      answer(waits.map { |how, call| Native.await_signal(how, call) }.uniq)
     RUBY
   end
 end

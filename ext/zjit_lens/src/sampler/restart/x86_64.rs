@@ -55,6 +55,9 @@ pub unsafe fn finish_interrupted_call(context: *mut c_void) -> bool {
 
 /// Makes a call under the signal mask that it would have had, with our signal added. Returns the kernel's own result.
 ///
+/// A call that lets in signals which the thread blocks is waiting for them. One of those may have ended it, with ours
+/// close behind, and would not come again. So the EINTR stands, unless only the call itself can have let ours in.
+///
 /// # Safety
 ///
 /// The arguments are valid for the call.
@@ -74,11 +77,13 @@ unsafe fn call(number: i64, mut arguments: [i64; 6], thread_mask: u64) -> i64 {
             _ => &mut mask_and_size[0],
         };
         let mask = signal::bit()
-            | if *own_mask == 0 {
-                thread_mask
-            } else {
-                with_exposed_provenance::<u64>(*own_mask as usize).read_unaligned()
+            | match *own_mask as usize {
+                0 => thread_mask,
+                address => with_exposed_provenance::<u64>(address).read_unaligned(),
             };
+        if thread_mask & !mask != 0 && thread_mask & signal::bit() == 0 {
+            return INTERRUPTED;
+        }
         if *own_mask == 0 {
             syscall(SYS_rt_sigprocmask, SIG_SETMASK, &raw const mask, 0_usize, size_of_val(&mask));
         } else {
