@@ -157,7 +157,8 @@ typedef struct zjit_lens_api {
 
     /*
      * Not async-signal-safe. Until release, whatever this array holds stays alive and in place across GC and
-     * compaction. Unused slots may hold anything. Walk straight into a retained array.
+     * compaction. Unused slots may hold anything. Walk straight into a retained array. Call neither while another
+     * thread can fork, which holding the GVL ensures.
      */
     int (*retain)(const zjit_lens_frame *frames, size_t capacity);
     int (*release)(const zjit_lens_frame *frames);
