@@ -30,6 +30,6 @@ pub use export::Format;
 pub use file::{MAX_FILE_BYTES, VERSION};
 pub use model::*;
 pub use names::stable;
-pub use output::{check_writable, write_file};
+pub use output::{check_writable, is_stream, write_file};
 pub use report::ReportOptions;
 pub use validate::{MAX_DEPTH, MAX_SAMPLES};

@@ -1,65 +1,51 @@
 //! Writes a file so that readers see the old one or the whole new one.
 
-use crate::{Error, Format, Profile};
+use crate::Error;
 use std::fs::{self, Permissions};
 use std::io::{self, Write};
 use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use tempfile::NamedTempFile;
 
-impl Profile {
-    pub fn write(&self, path: &Path, format: Format) -> Result<(), Error> {
-        write_file(path, &self.export(format)?)
-    }
+/// Whether it is a device, a pipe or an open descriptor. Renaming would replace those, so `write_file` is not for them.
+pub fn is_stream(path: &Path) -> bool {
+    fs::metadata(path).is_ok_and(|found| !found.is_dir() && (!found.is_file() || names_a_descriptor(path)))
 }
 
-/// The second half of `Profile::write`, for a caller who needs to see the bytes first.
 pub fn write_file(path: &Path, bytes: &[u8]) -> Result<(), Error> {
-    match Target::of(path)? {
-        Target::Stream => fs::OpenOptions::new().append(true).open(path)?.write_all(bytes)?,
-        Target::File(path, mut draft) => {
-            draft.as_file_mut().write_all(bytes)?;
-            draft.as_file().sync_data()?;
-            draft.persist(path).map_err(io::Error::from)?;
-        }
-    }
+    let (path, mut draft) = draft_for(path)?;
+    draft.as_file_mut().write_all(bytes)?;
+    draft.as_file().sync_data()?;
+    draft.persist(path).map_err(io::Error::from)?;
     Ok(())
 }
 
-/// Fails as `Profile::write` would, and leaves nothing behind.
+/// Fails as `write_file` would, and leaves nothing behind. A stream passes.
 pub fn check_writable(path: &Path) -> Result<(), Error> {
-    Target::of(path).map(drop).map_err(Error::Io)
+    if is_stream(path) { Ok(()) } else { draft_for(path).map(drop).map_err(Error::Io) }
 }
 
-enum Target {
-    /// A device, a pipe or an open descriptor, which renaming would replace.
-    Stream,
-    File(PathBuf, NamedTempFile),
-}
-
-impl Target {
-    fn of(path: &Path) -> io::Result<Self> {
-        let (path, permissions) = match fs::metadata(path) {
-            Ok(found) if !found.is_dir() && (!found.is_file() || names_a_descriptor(path)) => return Ok(Self::Stream),
-            Ok(found) => {
-                // Refuses a folder or a read-only file with the system's own error.
-                fs::OpenOptions::new().write(true).open(path)?;
-                (fs::canonicalize(path)?, Some(found.permissions()))
-            }
-            Err(error) if error.kind() == io::ErrorKind::NotFound && names_a_file(path) => (path.to_owned(), None),
-            Err(error) => return Err(error),
-        };
-        let folder = path.parent().unwrap_or(Path::new(""));
-        let mode = permissions.as_ref().map_or(0o666, Permissions::mode);
-        // tempfile would hide the errno of a failure inside a message, so the file is opened here.
-        let open = |draft: &Path| fs::OpenOptions::new().write(true).create_new(true).mode(mode).open(draft);
-        let draft = tempfile::Builder::new().prefix(".zjit-lens").make_in(folder, open)?;
-        if let Some(permissions) = permissions {
-            // The umask has narrowed them. A file system without modes may refuse, and is still good to write to.
-            let _ = draft.as_file().set_permissions(permissions);
+/// The file that the path leads to, and a new one beside it.
+fn draft_for(path: &Path) -> io::Result<(PathBuf, NamedTempFile)> {
+    let (path, permissions) = match fs::metadata(path) {
+        Ok(found) => {
+            // Refuses a folder or a read-only file with the system's own error.
+            fs::OpenOptions::new().write(true).open(path)?;
+            (fs::canonicalize(path)?, Some(found.permissions()))
         }
-        Ok(Self::File(path, draft))
+        Err(error) if error.kind() == io::ErrorKind::NotFound && names_a_file(path) => (path.to_owned(), None),
+        Err(error) => return Err(error),
+    };
+    let folder = path.parent().unwrap_or(Path::new(""));
+    let mode = permissions.as_ref().map_or(0o666, Permissions::mode);
+    // tempfile would hide the errno of a failure inside a message, so the file is opened here.
+    let open = |draft: &Path| fs::OpenOptions::new().write(true).create_new(true).mode(mode).open(draft);
+    let draft = tempfile::Builder::new().prefix(".zjit-lens").make_in(folder, open)?;
+    if let Some(permissions) = permissions {
+        // The umask has narrowed them. A file system without modes may refuse, and is still good to write to.
+        let _ = draft.as_file().set_permissions(permissions);
     }
+    Ok((path, draft))
 }
 
 /// Such a path may lead to a log that the program's own output goes to.

@@ -105,7 +105,7 @@ fn writing_replaces_the_file_and_leaves_no_draft() {
     fs::set_permissions(&path, fs::Permissions::from_mode(0o662)).unwrap();
     std::os::unix::fs::symlink(&path, &link).unwrap();
     let reader = fs::File::open(&path).unwrap();
-    example(1).write(&link, Format::Zlens).unwrap();
+    zjit_lens_profile::write_file(&link, &example(1).export(Format::Zlens).unwrap()).unwrap();
 
     assert_eq!(std::io::read_to_string(reader).unwrap(), "old");
     assert_eq!(Profile::load(&path).unwrap(), example(1));

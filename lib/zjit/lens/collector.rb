@@ -1,6 +1,7 @@
 # frozen_string_literal: true
 
 require_relative "../lens"
+require_relative "interrupts"
 require_relative "notice"
 
 module ZJIT
@@ -30,7 +31,7 @@ module ZJIT
 
       # Starts, unless it has in this process. A forked child must call it again. Returns whether profiles are taken.
       def start
-        @lock.synchronize { launch unless @pid == Process.pid } unless @pid == Process.pid
+        @lock.synchronize { Interrupts.defer { launch } unless @pid == Process.pid } unless @pid == Process.pid
         !@writer.nil?
       end
 
@@ -63,7 +64,7 @@ module ZJIT
         @continuous ? @recording = recording : recording.discard
         at_exit { stop } unless @queue
         queue = @queue = SizedQueue.new(BACKLOG)
-        @writer = Thread.new { run(queue) }.tap { |thread| thread.name = "zjit-lens" }
+        @writer = Interrupts.thread { run(queue) }
       rescue Error, ThreadError => e
         @recording&.discard
         Notice.once(:profile, e.message)
@@ -80,6 +81,12 @@ module ZJIT
           is_last = queue.closed? && queue.empty?
           keep("continuous") { is_last ? @recording&.stop : @recording&.rotate }
           break if is_last
+        end
+      ensure
+        # The program has killed this thread. The next `start` makes another.
+        unless queue.closed?
+          keep("continuous") { @recording&.stop }
+          @pid = nil
         end
       end
 

@@ -75,24 +75,31 @@ module ZJIT
 
       def profiled(env)
         path = "#{env["SCRIPT_NAME"].to_s.b}#{env["PATH_INFO"].to_s.b}"
-        recording = shielded(:profile) do
-          raise Error, "requests share a thread under a fiber scheduler; use continuous: true" if Fiber.scheduler
-
-          Lens.start(**@sampling)
-        end
+        recording = nil
+        Interrupts.defer { recording = shielded(:profile) { record } }
         counted(env)
       ensure
         finish(recording, env, path) if recording
       end
 
+      def record
+        raise Error, "requests share a thread under a fiber scheduler; use continuous: true" if Fiber.scheduler
+
+        Lens.start(**@sampling)
+      end
+
       def finish(recording, env, path)
-        route = shielded(:route) { @route&.call(env) || Route.of(env, path) }
-        shielded(:profile) { @collector&.add(recording.stop(tags: { route: Text.utf8(route) })) }
+        route = shielded(:route) { @route.call(env) } if @route
+        Interrupts.defer do
+          route ||= shielded(:route) { Route.of(env, path) }
+          shielded(:profile) { @collector&.add(recording.stop(tags: { route: Text.utf8(route) })) }
+        end
       ensure
         recording.discard
       end
 
-      # Once the app has answered, an exception would lose its response and leave the body unclosed.
+      # Once the app has answered, an exception would lose its response and leave the body unclosed. This would swallow
+      # a timeout too, so those are deferred around it, except in the app's callbacks, which may need them.
       def shielded(topic)
         yield
       rescue StandardError => e

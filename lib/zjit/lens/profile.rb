@@ -53,9 +53,11 @@ module ZJIT
       # The terminal report of what changed from this profile to `after`.
       def diff(after, limit: 15) = @data.diff(after.data, limit)
 
-      # Replaces the file atomically.
+      # Replaces a file atomically. A pipe or a device is written by Ruby, which can be interrupted while it waits.
       def write(path, format: nil)
-        @data.write(File.path(path), Profile.format_for(path, format).name)
+        name = Profile.format_for(path, format).name
+        path = File.path(path)
+        ProfileData.stream?(path) ? File.binwrite(path, dump(name), mode: "ab") : @data.write(path, name)
         self
       end
 

@@ -20,12 +20,13 @@ module ZJIT
       def profile(**options)
         raise ArgumentError, "profile needs a block; without one, use start and stop" unless block_given?
 
-        recording = start(**options).tie_to(Thread.current)
+        recording = nil
         begin
+          Interrupts.defer { recording = start(**options).tie_to(Thread.current) }
           yield
-          profile = recording.stop
+          profile = recording&.stop
         ensure
-          recording.abandon unless profile
+          recording&.abandon unless profile
         end
       end
 

@@ -1,5 +1,6 @@
 # frozen_string_literal: true
 
+require_relative "interrupts"
 require_relative "profile"
 require_relative "recording/forks"
 require_relative "recording/options"
@@ -23,6 +24,9 @@ module ZJIT
         @thread = @keeper = Thread.current if @options.threads == :current
         @output = @options.out&.then { |path| RunOutput.new(path) }
         begin_sampling
+        is_handed_over = true
+      ensure
+        discard unless is_handed_over
       end
 
       def running? = !@id.nil?
@@ -31,27 +35,29 @@ module ZJIT
       def stop(tags: nil)
         return @profile if @profile
 
-        uninterrupted do
-          profile = @profile = take(go_on: false, tags:)
-          discard
-          save(profile)
+        begin
+          Interrupts.defer { (@profile = take(go_on: false, tags:)).tap { discard } }
+        ensure
+          # Not deferred, since a pipe can keep it waiting for ever.
+          @profile&.then { |profile| save(profile) }
         end
       end
 
       # Returns the Profile so far, and goes on from that moment with an empty one.
-      def rotate(tags: nil) = uninterrupted { take(go_on: true, tags:) }
+      def rotate(tags: nil) = Interrupts.defer { take(go_on: true, tags:) }
 
       # Stops, and keeps nothing.
       def discard
-        id = @id
-        Sampler.discard(id) if id
-        Forks.forget(self)
-        @id = nil
+        Interrupts.defer do
+          @id&.then { |id| Sampler.discard(id) }
+          Forks.forget(self)
+          @id = nil
+        end
       end
 
       # Stops while an exception is on its way, which a failure to write must not replace.
       def abandon
-        Recording.salvage(stop) if running?
+        Recording.salvage(stop) if running? || @profile
       rescue Error, SystemCallError => e
         warn "zjit-lens: #{e.message}; the profile is in ZJIT::Lens.last_profile"
       end
@@ -59,14 +65,21 @@ module ZJIT
       # Reports on stderr now and then, until the recording stops.
       def show_progress = Sampler.show_progress(running_id)
 
-      # Says that no other thread will stop it.
-      def tie_to(thread) = tap { @keeper = thread }
+      # Says that it is this thread's, and so ends in a fork by any other. The block is called in a fork by this one.
+      def tie_to(thread, &restarted)
+        @keeper = thread
+        @restarted = restarted
+        self
+      end
 
       # The child of a fork has none of its parent's samples or timers, and only one of its threads.
       def restart_after_fork
         return if @pid == Process.pid
 
-        [nil, Thread.current].include?(@keeper) ? begin_sampling : discard
+        return discard unless [nil, Thread.current].include?(@keeper)
+
+        begin_sampling
+        @restarted&.call
       end
 
       def inspect = "#<#{self.class} #{@options.mode} at #{@options.hz} Hz, #{running? ? "running" : "stopped"}>"
@@ -75,11 +88,8 @@ module ZJIT
 
       def running_id = @id || raise(Error, "the recording has been stopped")
 
-      # Timeout, Thread#kill and Ctrl-C wait, or they would leave the sampler running or lose what it has.
-      def uninterrupted(&) = Thread.handle_interrupt(Object => :never, &) # typeprof:ignore
-
       def begin_sampling
-        uninterrupted do
+        Interrupts.defer do
           @id = Sampler.start(@options.mode == :wall, @options.hz, @thread, @options.timeline_limit)
           @pid = Process.pid
           Forks.watch(self)
@@ -110,7 +120,6 @@ module ZJIT
 
       def save(profile)
         @output&.then { |output| profile.write(output.path, format: @options.format) }
-        profile
       rescue Error, SystemCallError
         Recording.salvage(profile)
         raise

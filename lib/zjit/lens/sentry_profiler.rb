@@ -2,6 +2,7 @@
 
 require "securerandom"
 require_relative "../lens"
+require_relative "interrupts"
 require_relative "notice"
 
 module ZJIT
@@ -33,19 +34,14 @@ module ZJIT
         return if !@sampled || @started
 
         @active_thread_id = Thread.current.object_id
-        @recording = Lens.start(mode: :wall, hz:, timeline: true)
-        @started = true
-        Deadline.watch(self)
-      rescue Error, ArgumentError, ThreadError => e
-        stop
-        Notice.once(:sentry, "no profiles for Sentry: #{e.message}")
+        Interrupts.defer { record }
       end
 
       def stop
         Deadline.forget(self)
-        @lock.synchronize { @profile = @recording&.stop }
-      rescue Error => e
-        Notice.once(:sentry, "no profiles for Sentry: #{e.message}")
+        @lock.synchronize { @profile = @recording&.stop if @recording&.running? }
+      rescue Error, ThreadError => e
+        give_up(e)
       end
 
       # The envelope's profile item, to which the SDK adds. Empty if there is none to send.
@@ -63,6 +59,26 @@ module ZJIT
       alias to_hash to_h
 
       private
+
+      # In a fork, the recording starts anew and the deadline's thread is gone.
+      def record
+        @recording = Lens.start(mode: :wall, hz:, timeline: true).tie_to(Thread.current) { watch }
+        @started = true
+        watch
+      rescue Error, ArgumentError => e
+        give_up(e)
+      end
+
+      def watch
+        Deadline.watch(self)
+      rescue ThreadError => e
+        give_up(e)
+      end
+
+      def give_up(error)
+        @recording&.discard
+        Notice.once(:sentry, "no profiles for Sentry: #{error.message}")
+      end
 
       # The SDK gives microseconds, and older ones have no such setting.
       def hz

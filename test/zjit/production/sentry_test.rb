@@ -28,6 +28,11 @@ class SentryTest < Minitest::Test
     def transaction(name) = Sentry.start_transaction(name:, op: "test").tap { yield }.finish
     def lost = Sentry.get_current_client.transport.discarded_events.select { |key, _| key[1] == "profile" }.transform_keys(&:first)
   RUBY
+  SHORT_LIMIT = <<~RUBY
+    deadline = ZJIT::Lens::SentryProfiler.const_get(:Deadline)
+    deadline.send(:remove_const, :SECONDS)
+    deadline.const_set(:SECONDS, 0.3)
+  RUBY
   SHOP = <<~RUBY
     module Store
       class Shop
@@ -118,15 +123,34 @@ class SentryTest < Minitest::Test
 
   def test_a_transaction_that_outlasts_sentrys_limit_is_cut_there_and_stops_sampling
     item, threads = sentry(<<~RUBY)
-      deadline = ZJIT::Lens::SentryProfiler.const_get(:Deadline)
-      deadline.send(:remove_const, :SECONDS)
-      deadline.const_set(:SECONDS, 0.3)
+      #{SHORT_LIMIT}
       threads = nil
       transaction("endless") { await { ObjectSpace.each_object(ZJIT::Lens::Recording).none?(&:running?) && (threads = Thread.list).one? } }
       answer [ITEMS["profile"][0], threads.size]
     RUBY
     assert_equal 1, threads
     assert_includes 2e8..3e8, item.dig("profile", "samples", -1, "elapsed_since_start_ns").to_i
+  end
+
+  def test_no_profile_runs_on_in_a_fork
+    assert_equal [0, 0], sentry(<<~RUBY)
+      #{SHORT_LIMIT}
+      def child = Process.wait2(fork { sleep 0.01 until Thread.list.one?; exit!(running) })[1].exitstatus
+      def running = ObjectSpace.each_object(ZJIT::Lens::Recording).count(&:running?)
+      transaction("forking") { answer [Thread.new { child }.value, child] }
+    RUBY
+  end
+
+  def test_a_trap_cannot_be_profiled_and_goes_on
+    write_file("app/shop.rb", SHOP)
+    result = run_program(<<~RUBY, flags: [*sdk, *FLAGS])
+      #{SETUP}
+      profiler = ZJIT::Lens::SentryProfiler.new(Sentry.configuration).tap { _1.set_initial_sample_decision(true) }
+      trap("USR1") { profiler.start; profiler.stop; answer ObjectSpace.each_object(ZJIT::Lens::Recording).map(&:running?) }
+      Process.kill("USR1", $$)
+    RUBY
+    assert_equal [false], result.json
+    assert_match(/\Azjit-lens: no profiles for Sentry: .*trap context\n\z/, result.err)
   end
 
   def test_where_it_cannot_profile_transactions_are_still_sent

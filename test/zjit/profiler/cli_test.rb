@@ -107,6 +107,15 @@ class ProfilerCliTest < Minitest::Test
       assert_equal Signal.list[signal], child.wait.status.termsig
       assert_includes report("a.zlens"), "Object#burn"
     end
+
+    define_method("test_#{signal}_while_the_recording_stops_loses_nothing") do
+      record(<<~RUBY, "-o", "a.zlens")
+        burn(50)
+        trap("#{signal}") { exit }
+        TracePoint.new(:c_return) { Process.kill("#{signal}", $$) if _1.method_id == :take }.enable
+      RUBY
+      assert_includes report("a.zlens"), "Object#burn"
+    end
   end
 
   def test_each_worker_has_a_file_and_report_merges_them

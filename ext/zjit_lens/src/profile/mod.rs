@@ -16,6 +16,7 @@ pub fn init(ruby: &Ruby, lens: RModule) -> Result<(), Error> {
     let class = lens.define_class("ProfileData", ruby.class_object())?;
     class.define_singleton_method("load", function!(load, 1))?;
     class.define_singleton_method("file?", function!(|path: PathBuf| Profile::is_file(&path), 1))?;
+    class.define_singleton_method("stream?", function!(|path: PathBuf| profile::is_stream(&path), 1))?;
     class.define_singleton_method("merge", function!(merge, 1))?;
     class.define_singleton_method("format", function!(format, 2))?;
     class.define_singleton_method("check_writable", function!(check_writable, 1))?;
@@ -87,7 +88,8 @@ fn write_file(ruby: &Ruby, path: PathBuf, bytes: RString) -> Result<(), Error> {
 
 fn write(ruby: &Ruby, data: &Data, path: PathBuf, format: String) -> Result<(), Error> {
     let (profile, format) = (data.get(), named(ruby, &format)?);
-    without_gvl(|| profile.write(&path, format)).map_err(|error| raise(ruby, error, Some(&path)))
+    without_gvl(|| profile::write_file(&path, &profile.export(format)?))
+        .map_err(|error| raise(ruby, error, Some(&path)))
 }
 
 fn dump(ruby: &Ruby, data: &Data, format: String) -> Result<Value, Error> {

@@ -17,7 +17,9 @@ module ZJIT
           @max_bytes = max_bytes
         end
 
+        # Once in each process. A parent that became a daemon while it wrote has left its lock to this one.
         def prepare
+          @locked&.close
           FileUtils.mkdir_p(@folder)
         rescue SystemCallError => e
           complain(:folder, Error.words(e))
@@ -52,6 +54,7 @@ module ZJIT
 
         def exclusively
           File.open(@folder) do |folder|
+            @locked = folder
             lock(folder, File::LOCK_EX)
             yield
           ensure

@@ -1,6 +1,7 @@
 # frozen_string_literal: true
 
 require "fileutils"
+require_relative "../interrupts"
 
 module ZJIT
   module Lens
@@ -37,7 +38,7 @@ module ZJIT
         def write(contents)
           paths = contents.transform_keys { |path| "#{@folder}/#{path}" }
           paths.each { |path, text| stage(path, text) }
-          Thread.handle_interrupt({ Object => :never }) do # typeprof:ignore
+          Interrupts.defer do
             paths.each { |path, text| text ? File.rename(path + STAGED, path) : File.delete(path) }
           end
         ensure

@@ -60,8 +60,8 @@ module ZJIT
         def finish
           return unless @recording.running?
 
-          # An impatient second Ctrl-C must not lose what the first one kept.
-          handler = Signal.trap("INT", "IGNORE")
+          # The process is ending, and an impatient Ctrl-C or `kill` must not lose its profile.
+          handlers = %w[INT TERM].to_h { |signal| [signal, Signal.trap(signal, "IGNORE")] }
           profile = @output.complete(@recording.stop)
           path = @output.save(profile)
           Preload.to_stderr("\n#{profile.report}\n") if talks?
@@ -69,7 +69,7 @@ module ZJIT
         rescue Error, SystemCallError => e
           give_up(e)
         ensure
-          Signal.trap("INT", handler) if handler
+          handlers&.each { |signal, handler| Signal.trap(signal, handler) if handler }
         end
 
         # Saves what there is and goes on, since `exec` can fail. A fork that is about to `exec` has often given its

@@ -14,7 +14,7 @@ module ZJIT
           def watch(profiler)
             @lock.synchronize do
               @due[profiler] = now + SECONDS
-              @watcher = Thread.new { run }.tap { |thread| thread.name = "zjit-lens" } unless @watcher&.alive?
+              @watcher = Interrupts.thread { run } unless @watcher&.alive?
             end
           end
 
