@@ -31,6 +31,17 @@ class AttachTest < Minitest::Test
     skip "skipped: this Ruby has the embedded host" if embedded_host?
   end
 
+  def test_two_threads_can_enable_zjit_at_once
+    assert_equal "[true, 1]\n", run_ruby!(<<~RUBY, flags: %w[-rzjit/lens]).out
+      other = nil
+      cut_in = TracePoint.new(:call, :c_call) { (other ||= Thread.new { RubyVM::ZJIT.enable }).join if it.self == Ractor }
+      enabled = cut_in.enable { RubyVM::ZJIT.enable(stats: true) }
+      def add(a) = a + 1
+      100.times { add(it) }
+      p [enabled && !other.value, RubyVM::ZJIT.stats(:lens_function_count).clamp(..1)]
+    RUBY
+  end
+
   def test_code_compiled_before_the_require_counts_on_and_gets_its_lines
     run = assert_exact("#{WORK}#{<<~RUBY}", flags: EAGER, preload: false)
       p 3.times.map { work }

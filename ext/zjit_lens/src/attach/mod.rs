@@ -94,6 +94,10 @@ pub fn attach(counters: &[StockCounter], has_ractors: bool) -> Result<(), String
     let slot = got::Slot::find().ok_or("this Ruby does not call mprotect through its global offset table")?;
     adopt::without_gc(|| {
         with_world_stopped(|| {
+            // Another thread was quicker. A second hook would call itself.
+            if with_host(|_| ()).is_some() {
+                return Ok(());
+            }
             let mut host = Host::new(start, crate::stats::code_region_bytes(), counters)?;
             window::hook(slot, start, host.mapped_end)?;
             CODE_MAP.add_region(start..start + SERVED_BYTES);
