@@ -36,6 +36,12 @@ pub fn zjit_code_start() -> Option<usize> {
     Some(unsafe { (&raw const rb_zjit_entry).read_volatile() }).filter(|&start| start != 0)
 }
 
+/// Whether under 16 KiB of machine stack are left. Ruby recovers from an overflow by a jump, which releases no lock.
+pub fn is_short_of_stack() -> bool {
+    // SAFETY: only Ruby threads get here, and the call only compares addresses.
+    unsafe { rb_sys::ruby_stack_check() != 0 }
+}
+
 /// Runs `work` while every other Ractor waits inside a call. With one Ractor this costs nothing, and it nests.
 /// `work` must catch the Ruby exceptions that it causes, and must not run Ruby code.
 pub fn with_world_stopped<T, F: FnOnce() -> T>(work: F) -> T {

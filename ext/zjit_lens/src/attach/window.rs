@@ -3,7 +3,8 @@
 
 use super::bytecode::current_code;
 use super::{Host, PAGE, got, with_host};
-use crate::libruby::with_world_stopped;
+use crate::libruby::{is_short_of_stack, with_world_stopped};
+use corosensei::stack::DefaultStack;
 use libc::{PROT_EXEC, PROT_READ, PROT_WRITE};
 use std::collections::BTreeMap;
 use std::ffi::{c_int, c_void};
@@ -55,6 +56,14 @@ unsafe extern "C" fn mprotect(pointer: *mut c_void, bytes: usize, protection: c_
     next()
 }
 
+/// The lens needs more stack than ZJIT has just used. No collection can meet the spare one: ZJIT compiles with the GC off.
+fn with_enough_stack(work: impl FnOnce()) {
+    match is_short_of_stack().then(|| DefaultStack::new(1 << 20)) {
+        Some(Ok(stack)) => corosensei::on_stack(stack, work),
+        _ => work(),
+    }
+}
+
 impl Host {
     fn timed<T>(&mut self, work: impl FnOnce(&mut Host) -> T) -> T {
         let started = Instant::now();
@@ -92,7 +101,7 @@ impl Host {
             // A compilation that failed can have added keys to the stats without writing any code.
             self.effort.compilations += u64::from(has_new_code || changed.is_empty());
             if has_new_code {
-                self.take_code(&code);
+                with_enough_stack(|| self.take_code(&code));
             }
         }
         self.window.changed.append(&mut changed);

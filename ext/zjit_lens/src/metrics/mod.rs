@@ -4,7 +4,7 @@ mod page;
 mod reading;
 mod threads;
 
-use crate::libruby::with_world_stopped;
+use crate::stats::exclusively;
 use magnus::prelude::*;
 use magnus::{Error, RModule, Ruby, function};
 use page::Page;
@@ -33,10 +33,10 @@ fn metrics(
     strict: bool,
     active: bool,
 ) -> Result<String, Error> {
-    let reading = with_world_stopped(|| {
+    let reading = exclusively(ruby, || {
         let mut reading = Reading::take(ruby)?;
         reading.add(carried().get_or_insert_default());
-        Ok::<_, Error>(reading)
+        Ok(reading)
     })?;
     Ok(Page::new(&labels, top, strict).render(&reading, active))
 }

@@ -10,7 +10,7 @@ mod table;
 pub use stock::{StockCounter, code_region_bytes, counters as stock_counters};
 
 use crate::attach::with_host;
-use crate::libruby::{self, with_world_stopped};
+use crate::libruby;
 use magnus::prelude::*;
 use magnus::rb_sys::AsRawValue;
 use magnus::scan_args::scan_args;
@@ -31,13 +31,21 @@ pub fn init(ruby: &Ruby, lens: RModule) -> Result<(), Error> {
     sites::init(ruby, lens)
 }
 
+/// Runs `work`, which may take locks, with the world stopped.
+pub fn exclusively<T>(ruby: &Ruby, work: impl FnOnce() -> Result<T, Error>) -> Result<T, Error> {
+    if libruby::is_short_of_stack() {
+        return Err(Error::new(ruby.exception_sys_stack_error(), "stack level too deep"));
+    }
+    libruby::with_world_stopped(work)
+}
+
 fn stats(ruby: &Ruby, args: &[Value]) -> Result<Value, Error> {
     let key = match *args {
         [] => None,
         [key] => Some(key).filter(|key| !key.is_nil()),
         _ => return scan_args::<(), (Option<Value>,), (), (), (), ()>(args).map(|_| ruby.qnil().as_value()),
     };
-    with_world_stopped(|| table::read(ruby, key))
+    exclusively(ruby, || table::read(ruby, key))
 }
 
 /// Every counter, and the unmerged sites of those that `wanted` picks if a host serves the process.
@@ -48,7 +56,7 @@ pub fn parts(ruby: &Ruby, wanted: &impl Fn(&str) -> bool) -> Result<Option<Parts
     if libruby::zjit_code_start().is_none() {
         return Ok(None);
     }
-    with_world_stopped(|| {
+    exclusively(ruby, || {
         let counters = table::counters(ruby)?;
         let sites = with_host(|host| {
             let (stats, cells) = host.stats();
@@ -83,7 +91,7 @@ fn all_sites(ruby: &Ruby, args: &[Value]) -> Result<magnus::RArray, Error> {
 }
 
 fn reset(ruby: &Ruby) -> Result<(), Error> {
-    with_world_stopped(|| {
+    exclusively(ruby, || {
         crate::metrics::across_reset(ruby, || {
             stock::reset(ruby)?;
             with_host(|host| host.reset());
@@ -94,7 +102,7 @@ fn reset(ruby: &Ruby) -> Result<(), Error> {
 }
 
 fn turn_on(ruby: &Ruby) -> Result<(), Error> {
-    with_world_stopped(|| {
+    exclusively(ruby, || {
         if !stock::turn_on() || libruby::zjit_code_start().is_none() {
             return Ok(());
         }
