@@ -8,8 +8,8 @@ module ZJIT
       def self.defer(&) = Thread.handle_interrupt({ Object => :never }, &) # typeprof:ignore
 
       # A thread of the lens's own. It would inherit a `defer`, and then outlive the process's attempt to end it.
-      def self.thread(&)
-        thread = Thread.new { Thread.handle_interrupt({ Object => :immediate }, &) } # typeprof:ignore
+      def self.thread(&work)
+        thread = Thread.new { Thread.handle_interrupt({ Object => :immediate }) { work.call } } # typeprof:ignore
         thread.name = "zjit-lens"
         thread
       end

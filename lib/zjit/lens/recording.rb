@@ -26,7 +26,7 @@ module ZJIT
         begin_sampling
         is_handed_over = true
       ensure
-        discard unless is_handed_over
+        discard if running? && !is_handed_over
       end
 
       def running? = !@id.nil?
@@ -35,12 +35,15 @@ module ZJIT
       def stop(tags: nil)
         return @profile if @profile
 
-        begin
-          Interrupts.defer { (@profile = take(go_on: false, tags:)).tap { discard } }
-        ensure
-          # Not deferred, since a pipe can keep it waiting for ever.
-          @profile&.then { |profile| save(profile) }
+        to_stream = @output&.stream?
+        profile = Interrupts.defer do
+          (@profile = take(go_on: false, tags:)).tap do |taken|
+            discard
+            save(taken) unless to_stream
+          end
         end
+        save(profile) if to_stream
+        profile
       end
 
       # Returns the Profile so far, and goes on from that moment with an empty one.

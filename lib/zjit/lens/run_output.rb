@@ -47,6 +47,9 @@ module ZJIT
       end
 
       # Where this process should write now.
+      # Whether it is a pipe or a device. A write to one can wait for ever, so interrupts must not wait for that.
+      def stream? = ProfileData.stream?(path)
+
       def path
         return @path if @path.b.match?(DESCRIPTOR) || (File.exist?(@path) && !File.file?(@path))
         return @path if Process.pid == @owner && !taken?

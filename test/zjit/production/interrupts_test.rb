@@ -58,11 +58,26 @@ class InterruptsTest < Minitest::Test
     RUBY
   end
 
+  def test_a_recording_that_has_stopped_has_written_its_file
+    got = ask(<<~RUBY)
+      #{EVERYWHERE}
+      recordings = Array.new(300) { ZJIT::Lens.start(out: "\#{_1}.zlens") }
+      unused = recordings.dup
+      result = interrupt_everywhere { unused.pop.stop }
+      recordings.each(&:stop)
+      answer(**result, running:, files: Dir["*.zlens"].size)
+    RUBY
+    assert_equal 300, got["files"]
+    assert_clean got
+  end
+
   def test_a_write_to_a_pipe_that_nobody_reads_can_time_out
     File.mkfifo("#{tmpdir}/pipe")
     assert_equal "Timeout::Error", ask(<<~RUBY, timeout: 30)
       require "timeout"
-      answer((Timeout.timeout(0.1) { ZJIT::Lens.profile(out: "pipe") {} } rescue $!.class))
+      main = Thread.current
+      Thread.new { await { main.backtrace.any?(/binwrite/) }; main.raise(Timeout::Error) }
+      answer((ZJIT::Lens.profile(out: "pipe") {} rescue ZJIT::Lens.last_profile && $!.class))
     RUBY
   end
 

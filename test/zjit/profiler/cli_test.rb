@@ -118,6 +118,15 @@ class ProfilerCliTest < Minitest::Test
     end
   end
 
+  def test_a_process_that_waits_to_write_to_a_pipe_can_be_ended
+    File.mkfifo("#{tmpdir}/pipe")
+    code = "main = Thread.current; Thread.new { sleep 0.01 until main.backtrace.any?(/binwrite/); warn :ready }"
+    child = Child.new(RUBY, EXE, "record", "-o", "pipe", "--", *ruby(code), chdir: tmpdir, timeout: 30)
+    child.await { _1.err.include?("ready") }
+    child.signal("TERM")
+    assert_equal Signal.list["TERM"], child.wait.status.termsig
+  end
+
   def test_each_worker_has_a_file_and_report_merges_them
     Dir.mkdir("#{tmpdir}/out")
     assert_success record(<<~RUBY, "-q", "-o", "out/app.zlens")

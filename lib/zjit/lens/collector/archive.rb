@@ -17,7 +17,7 @@ module ZJIT
           @max_bytes = max_bytes
         end
 
-        # Once in each process. A parent that became a daemon while it wrote has left its lock to this one.
+        # Before a writer's first profile. A parent that became a daemon while it wrote has left its lock to this one.
         def prepare
           @locked&.close
           FileUtils.mkdir_p(@folder)

@@ -60,16 +60,15 @@ module ZJIT
         def finish
           return unless @recording.running?
 
-          # The process is ending, and an impatient Ctrl-C or `kill` must not lose its profile.
-          handlers = %w[INT TERM].to_h { |signal| [signal, Signal.trap(signal, "IGNORE")] }
-          profile = @output.complete(@recording.stop)
-          path = @output.save(profile)
+          profile, path = ignoring_signals do
+            whole = @output.complete(@recording.stop)
+            [whole, (@output.save(whole) unless @output.stream?)]
+          end
+          path = @output.save(profile) if @output.stream?
           Preload.to_stderr("\n#{profile.report}\n") if talks?
           Preload.to_stderr("zjit-lens: wrote #{path}\n") if path
         rescue Error, SystemCallError => e
           give_up(e)
-        ensure
-          handlers&.each { |signal, handler| Signal.trap(signal, handler) if handler }
         end
 
         # Saves what there is and goes on, since `exec` can fail. A fork that is about to `exec` has often given its
@@ -85,6 +84,14 @@ module ZJIT
         end
 
         private
+
+        # The process is ending, and an impatient Ctrl-C or `kill` must not lose its profile.
+        def ignoring_signals
+          handlers = %w[INT TERM].to_h { |signal| [signal, Signal.trap(signal, "IGNORE")] }
+          yield
+        ensure
+          handlers&.each { |signal, handler| Signal.trap(signal, handler) if handler }
+        end
 
         def outermost? = ENV.fetch(RunOutput::OWNER, nil) == Process.pid.to_s
 

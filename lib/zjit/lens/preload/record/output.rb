@@ -20,6 +20,8 @@ module ZJIT
             move_aside(left.delete_prefix("#{Process.pid} ")) if left.to_i == Process.pid
           end
 
+          def stream? = @run_output.stream?
+
           # The profile, with what this process saved before an `exec` that failed.
           def complete(profile) = saved? ? Profile.merge([@saved, profile]) : profile
 
