@@ -9,6 +9,8 @@ require_relative "../workloads"
 
 Workloads.load("rails")
 Libraries.use "zeitwerk", "active_support/concurrency/share_lock"
+# With text that is not ASCII, `titleize` meets a fault of Ruby's compaction (docs/safety.md), with or without the lens.
+RailsWorkload::PRODUCTS.each { |product| product["title"] = product["title"].tr("é", "e") }
 
 class Soak
   HZ = 10_000
@@ -54,11 +56,11 @@ class Soak
 
   def request
     path = PATHS[(@counts[:requests] += 1) % PATHS.size]
-    status, headers, body = @app.call(Rack::MockRequest.env_for(path))
+    status, headers, body = @app.call(env = Rack::MockRequest.env_for(path))
     text = body.to_enum.to_a.join.tap { body.close }
     return if [status, headers["version"], text] == [200, @counts[:reloads].to_s, @expected[path]]
 
-    raise "#{path} gave #{status}, #{headers}: #{text}"
+    raise "#{path} gave #{status}, #{headers}: #{env["action_dispatch.exception"]&.full_message || text}"
   end
 
   # As Rails does it: Zeitwerk replaces the classes, and routes and templates are made anew.
